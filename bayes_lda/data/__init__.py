@@ -1,0 +1,1 @@
+"""From rows to class moments: validation, missing cells, degenerate columns, scaling."""

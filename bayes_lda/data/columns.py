@@ -1,0 +1,157 @@
+"""Find the columns that add nothing, and those that no shared covariance can describe.
+
+Either kind makes the likelihood unbounded, so they are settled before any fit.
+"""
+
+import warnings
+
+import numpy as np
+
+from bayes_lda.arrays import Floats, Indices, triangular_root
+from bayes_lda.data.completion import complete, observed_moments
+from bayes_lda.data.moments import Moments
+from bayes_lda.data.validation import DataWarning, NotEnoughDataError
+from bayes_lda.printing import listing
+
+DEPENDENT = 1e-6
+"""A column that keeps less than this share of its sd, given others, is a combination of them.
+That is above the rounding of float32, in which exact sums often arrive."""
+
+_CONSTANT = 1e-13  # of the column's magnitude
+
+type Dependencies = dict[int, Indices]
+"""For each redundant column, the columns that determine it."""
+
+
+def informative_columns(moments: Moments, names: list[str]) -> Indices:
+    """Return the columns to fit, and warn once about the rest."""
+    label = np.array(names, dtype=object)
+    _, means, sds = observed_moments(moments)
+    rounding = _CONSTANT * np.abs(means).max(axis=0)
+    flat = sds <= rounding
+    if (separating := flat & (np.ptp(means, axis=0) > rounding)).any():
+        raise _separation_error(f"Each of the columns {listing(label[separating])}")
+    if flat.all():
+        raise NotEnoughDataError(f"Every column of X is constant or empty: {listing(names)}.")
+
+    varying = np.flatnonzero(~flat)
+    selected = moments.select(varying)
+    find = _redundant_despite_gaps if len(selected.gaps) else _redundant
+    redundant = find(selected, label[varying])
+    reasons = [f"{listing(label[flat])} (constant or empty)"] if flat.any() else []
+    reasons += [
+        f"{label[varying[j]]!r} (determined by {listing(label[varying[parents]])})"
+        for j, parents in redundant.items()
+    ]
+    if reasons:
+        rest = f"; and {len(reasons) - 10} more" if len(reasons) > 10 else ""
+        message = f"Ignoring columns that add no information: {'; '.join(reasons[:10])}{rest}."
+        warnings.warn(message, DataWarning, stacklevel=5)
+    return np.delete(varying, list(redundant))
+
+
+def smallest_pivot(root: Floats) -> float:
+    """The least share of its sd that any column keeps, given the columns before it."""
+    if len(root) < root.shape[1]:
+        return 0.0
+    triangle = triangular_root(root) if np.tril(root, -1).any() else root
+    return float((np.abs(np.diag(triangle)) / np.linalg.norm(root, axis=0)).min())
+
+
+def rank(root: Floats, scale: Floats | None = None) -> int:
+    """How many directions vary, after dividing the columns by ``scale`` or by their own size."""
+    scale = np.linalg.norm(root, axis=0) if scale is None else scale
+    return int(np.linalg.matrix_rank(root / scale, tol=DEPENDENT / 2))
+
+
+def _redundant(moments: Moments, names: np.ndarray) -> Dependencies:
+    if smallest_pivot(moments.root) > DEPENDENT:
+        return {}
+    scale = np.linalg.norm(moments.root, axis=0)
+    total = np.vstack([moments.root, moments.between_root])
+    # A dependency within the classes is redundancy only if the class means obey it too.
+    if rank(_with_unit_means(moments, scale)) == rank(moments.root):
+        return _dependencies(total)
+    if moments.dof < 2 * moments.n_features:
+        # So few rows leave some combination constant within classes by chance; a prior or
+        # shrinkage deals with that. Only a copied column is certainly redundant.
+        return _copies(total) if moments.dof >= 3 else {}
+    kept = np.delete(np.arange(len(names)), list(redundant := _dependencies(total)))
+    for j, parents in _dependencies(moments.root[:, kept]).items():
+        raise _separation_error(f"A combination of {listing(names[kept[[*parents, j]]])}")
+    return redundant
+
+
+def _with_unit_means(moments: Moments, scale: Floats) -> Floats:
+    """Within and between roots together, the latter capped so that it cannot drown the former."""
+    between = moments.between_root / scale
+    return np.vstack([moments.root / scale, between / max(np.abs(between).max(), 1)])
+
+
+def _dependencies(root: Floats) -> Dependencies:
+    """Go through the columns in order, keeping each that the kept ones do not determine."""
+    columns = root / np.maximum(np.linalg.norm(root, axis=0), np.finfo(float).tiny)
+    basis, kept, dropped = np.empty((len(root), 0)), [], []
+    for j, column in enumerate(columns.T):
+        for _ in range(2):  # Gram-Schmidt needs a second pass to stay orthogonal
+            column = column - basis @ (column @ basis)
+        if (size := np.linalg.norm(column)) > DEPENDENT:
+            basis = np.column_stack([basis, column / size])
+            kept.append(j)
+        else:
+            dropped.append(j)
+    weights = np.linalg.lstsq(columns[:, kept], columns[:, dropped])[0]
+    involved = np.abs(weights.T) > 10 * DEPENDENT
+    return {j: np.array(kept, int)[parents] for j, parents in zip(dropped, involved, strict=True)}
+
+
+def _copies(root: Floats) -> Dependencies:
+    """Find columns that are another in new units, without comparing all pairs."""
+    columns = root / np.linalg.norm(root, axis=0)
+    probe = np.cos(np.arange(len(root)) + 1.0)
+    signature = np.abs(probe @ columns) / np.linalg.norm(probe)
+    order, copies = np.argsort(signature), {}
+    for alike in np.split(order, np.flatnonzero(np.diff(signature[order]) > DEPENDENT) + 1):
+        alike = np.sort(alike)
+        while len(alike) > 1:
+            first, alike = alike[:1], alike[1:]
+            same = 1 - np.abs(columns[:, first[0]] @ columns[:, alike]) < DEPENDENT**2
+            copies.update(dict.fromkeys(alike[same].tolist(), first))
+            alike = alike[~same]
+    return dict(sorted(copies.items()))
+
+
+def _redundant_despite_gaps(moments: Moments, names: np.ndarray) -> Dependencies:
+    """Let a rough completion propose each dependency, and the observed cells confirm it."""
+    rough = complete(moments, rough=True).root
+    correlation = rough.T @ rough / np.outer(*[np.linalg.norm(rough, axis=0)] * 2)
+    precision = np.linalg.inv(correlation + 1e-3 * np.eye(len(names)))
+    rows = moments.as_rows()
+    redundant: Dependencies = {}
+    for j in np.flatnonzero(np.diag(precision) > 3)[::-1]:
+        suspects = np.argsort(-np.abs(precision[j]) / np.sqrt(np.diag(precision)))
+        suspects = suspects[~np.isin(suspects, list(redundant))]
+        seeing = rows.counts @ np.logical_and.accumulate(~rows.missing[:, suspects], axis=1)
+        testable = seeing >= np.arange(len(suspects)) + len(moments.classes) + 3
+        columns = np.sort(suspects[testable][:50])
+        if j not in columns:
+            continue
+        parents = _dependencies(moments.select(columns).root).get(np.searchsorted(columns, j))
+        if parents is None:
+            continue
+        # More rows see the few columns involved, and the dependency must hold in them all.
+        involved = np.append(columns[parents], j)
+        confirming = moments.select(involved)
+        if len(parents) in _dependencies(np.vstack([confirming.root, confirming.between_root])):
+            redundant[int(j)] = involved[:-1]
+        elif len(parents) in _dependencies(confirming.root) and confirming.dof > 2 * len(names):
+            raise _separation_error(f"A combination of {listing(names[involved])}")
+    return dict(sorted(redundant.items()))
+
+
+def _separation_error(subject: str) -> NotEnoughDataError:
+    return NotEnoughDataError(
+        f"{subject} is constant within each class but differs between classes, which no normal "
+        "model can describe. If it leaks the label, drop it; if it is real, it classifies those "
+        "classes without a model."
+    )

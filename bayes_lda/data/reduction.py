@@ -1,0 +1,121 @@
+"""Reduce rows to class moments, in cache-sized blocks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from bayes_lda.arrays import CACHE_VALUES, Floats, Indices, blocks, triangular_root
+from bayes_lda.data.gaps import Gaps
+from bayes_lda.data.moments import Moments
+from bayes_lda.data.validation import (
+    as_features,
+    as_weights,
+    column_names,
+    display_names,
+    encode_labels,
+    refuse_infinity,
+)
+from bayes_lda.printing import listing
+
+WELL_CONDITIONED = 1e-3
+"""While every column keeps this share of its sd given those before it, sums of products are
+accurate to about ten digits."""
+
+
+def class_moments(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False) -> Moments:
+    """Validate the rows and return their moments.
+
+    One pass sums products. If that would lose digits (wide or nearly collinear data), or with
+    ``from_rows``, a second pass factorises the centred rows themselves.
+    """
+    names, X = column_names(X), as_features(X)
+    classes, codes = encode_labels(y, len(X))
+    rows = _Rows(X, codes, as_weights(sample_weight, len(X)), display_names(names, X.shape[1]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        counts, means, scatter, gaps = rows.sums(len(classes), not from_rows and len(X) > len(X.T))
+        root = None if scatter is None else _accurate_root(scatter)
+        if root is None:
+            root = rows.centred_root(means)
+        overflowed = ~np.isfinite(np.einsum("ij,ij->j", root, root))
+    if overflowed.any():
+        raise ValueError(
+            f"Column {listing(np.array(rows.names)[overflowed][:1])} holds values too large to "
+            "square in float64. Rescale it."
+        )
+    weighted = (counts > 0) | gaps.design.any(axis=0)
+    gaps = Gaps(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
+    return Moments(classes[weighted], counts[weighted], means[weighted], root, gaps)
+
+
+class _Rows:
+    def __init__(self, X: Floats, codes: Indices, weights: Floats | None, names: list[str]) -> None:
+        self.X, self.codes, self.weights, self.names = X, codes, weights, names
+
+    def sums(self, n_classes: int, products: bool) -> tuple[Floats, Floats, Floats | None, Gaps]:
+        """Counts, means and, if ``products``, scatter of the complete rows; then the other rows.
+
+        Each class is summed about its own first row, so that no offset costs digits.
+        """
+        p = self.X.shape[1]
+        counts, origins, totals = np.zeros(n_classes), *np.zeros((2, n_classes, p))
+        scatter = np.zeros((p, p)) if products else None
+        gaps = [Gaps.none(n_classes, p)]
+        for X, codes, weights, incomplete in self._blocks():
+            if incomplete is not None:
+                gaps.append(Gaps.of_rows(*incomplete, n_classes))
+            new_counts = np.bincount(codes, weights, n_classes)
+            for k in np.flatnonzero((counts == 0) & (new_counts > 0)):
+                origins[k] = X[np.argmax(codes == k)]
+            counts += new_counts
+            shifted = self._shifted(X, origins, codes)
+            members = csc_array((weights, codes, np.arange(len(X) + 1)), (n_classes, len(X)))
+            totals += members @ shifted
+            if scatter is not None:
+                if self.weights is not None:
+                    shifted *= np.sqrt(weights)[:, None]
+                scatter += shifted.T @ shifted
+        steps = totals / np.where(counts > 0, counts, 1)[:, None]
+        if scatter is not None:
+            scatter -= steps.T @ totals
+        return counts, origins + steps, scatter, Gaps.stack(gaps)
+
+    def centred_root(self, means: Floats) -> Floats:
+        root: Floats = np.empty((0, self.X.shape[1]))
+        for X, codes, weights, _ in self._blocks():
+            root = triangular_root(root, self._shifted(X, means, codes) * np.sqrt(weights)[:, None])
+        return root
+
+    @staticmethod
+    def _shifted(X: Floats, origins: Floats, codes: Indices) -> Floats:
+        shifted = origins.take(codes, axis=0)
+        return np.subtract(X, shifted, out=shifted)
+
+    def _blocks(self) -> Iterator[tuple[Floats, Indices, Floats, tuple[Any, Any, Any] | None]]:
+        """Yield each block's complete rows of positive weight, then its incomplete ones if any."""
+        n, p = self.X.shape
+        for block in blocks(n, max(2 * CACHE_VALUES // p, 8 * p)):
+            X, codes = self.X[block], self.codes[block]
+            weights = np.ones(len(X)) if self.weights is None else self.weights[block]
+            if np.isfinite(X.sum()) and (self.weights is None or weights.all()):
+                yield X, codes, weights, None
+                continue
+            counted = weights > 0
+            refuse_infinity(X[counted], block.start + np.flatnonzero(counted), self.names)
+            lacking = np.isnan(X).any(axis=1)
+            whole, part = counted & ~lacking, counted & lacking
+            yield X[whole], codes[whole], weights[whole], (X[part], codes[part], weights[part])
+
+
+def _accurate_root(scatter: Floats) -> Floats | None:
+    varying = np.flatnonzero(np.diag(scatter))
+    try:
+        factor = np.linalg.cholesky(scatter[varying][:, varying], upper=True)
+    except np.linalg.LinAlgError:
+        return None
+    if not (np.diag(factor) > WELL_CONDITIONED * np.sqrt(np.diag(scatter)[varying])).all():
+        return None
+    root = np.zeros((len(varying), len(scatter)))
+    root[:, varying] = factor
+    return root

@@ -1,0 +1,12 @@
+"""The progress bar shown for long work."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+def progress_bar(description: str, total: int, delay: float = 2.0) -> Any:
+    """Return a bar that appears after ``delay`` seconds, and only where a person is watching."""
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return tqdm(desc=description, total=total, delay=delay, leave=False, disable=not watched)
