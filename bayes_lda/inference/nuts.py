@@ -1,0 +1,64 @@
+"""Sample the PyMC model with nutpie, compiling each shape of model once a process."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import nutpie
+
+from bayes_lda.arrays import Floats
+from bayes_lda.inference.model import sampling_model
+from bayes_lda.progress import progress_bar
+
+_STATS = ("diverging", "depth", "maxdepth_reached", "energy", "n_steps", "step_size", "logp")
+
+# Compiled models cannot be pickled, so they live here and never on an estimator.
+_compiled: dict[tuple[Any, ...], Any] = {}
+
+
+def sample_nuts(
+    data: dict[str, np.ndarray], sd_dist: Any, seed: int, **settings: Any
+) -> tuple[Floats, Floats, Floats, dict[str, np.ndarray]]:
+    """Return draws of the proportions, means and covariance, and the sampler's statistics."""
+    trace = _run(_compile(data, sd_dist), seed, settings)
+    pi, means, factors = (
+        np.concatenate(trace["posterior"][name].values) for name in ("pi", "means", "factor")
+    )
+    stats = {name: trace["sample_stats"][name].values for name in _STATS}
+    return pi, means, factors @ factors.mT, stats
+
+
+def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
+    key = (data["prior_scale"].shape, *data)
+    if sd_dist is None and key in _compiled:
+        return _compiled[key].with_data(**data)
+    with progress_bar("Compiling the model", 1, delay=0):
+        # Starting points are drawn from the data that the model was built on. Whitened variables
+        # start near zero and tau near its prior's mode, which depends on the shape alone.
+        compiled = nutpie.compile_pymc_model(sampling_model(data, sd_dist))
+    if sd_dist is None:  # a user's distribution is part of the graph
+        _compiled[key] = compiled
+    return compiled
+
+
+def _run(compiled: Any, seed: int, settings: dict[str, Any]) -> Any:
+    total = settings["chains"] * (settings["tune"] + settings["draws"])
+    with progress_bar("NUTS sampling", total) as bar:
+        # A blocking call would swallow Ctrl-C and return chains padded with NaN.
+        sampler = nutpie.sample(
+            compiled,
+            seed=seed,
+            blocking=False,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=lambda chains: bar.update(
+                sum(chain.finished_draws for chain in chains) - bar.n
+            ),
+            **settings,
+        )
+        try:
+            return sampler.wait()
+        except BaseException:
+            with suppress(Exception):  # it may have stopped by itself; keep the first error
+                sampler.cancel()
+            raise
