@@ -1,0 +1,1 @@
+"""Questions asked of a fit: functions that return frozen, printable records."""

@@ -1,0 +1,7 @@
+"""Draw the analyses' records. Each function takes an optional ``ax`` and returns it."""
+
+from bayes_lda.plots.boundaries import boundary
+from bayes_lda.plots.curves import calibration, roc
+from bayes_lda.plots.reports import comparison, normality, shared_covariance
+
+__all__ = ["boundary", "calibration", "comparison", "normality", "roc", "shared_covariance"]

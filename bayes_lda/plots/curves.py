@@ -1,0 +1,107 @@
+"""ROC and calibration curves. Repeated calls on one ``ax`` overlay them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayes_lda.analysis.calibration import Calibration
+from bayes_lda.analysis.operating import OperatingPoint
+from bayes_lda.analysis.roc import RocBand
+from bayes_lda.intervals import Interval
+from bayes_lda.plots.style import (
+    BAND,
+    INK,
+    Entry,
+    axes_or_new,
+    colour,
+    extend_legend,
+    label_axes,
+    marker,
+)
+from bayes_lda.printing import number, percent
+
+_CURVE = "bayes_lda curve"
+
+
+def roc(
+    band: RocBand,
+    *,
+    label: str | None = None,
+    points: OperatingPoint | Sequence[OperatingPoint] = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw an ROC curve and its band.
+
+    Parameters
+    ----------
+    band : RocBand
+    label : str, optional
+        By default the positive class.
+    points : OperatingPoint or several, optional
+        Marked with their intervals.
+    ax : Axes, optional
+    """
+    ax, index = _unit_square(ax)
+    ax.fill_between(band.fpr, band.lower, band.upper, color=colour(index), alpha=0.2, linewidth=0)
+    (line,) = ax.plot(
+        np.append(0, band.fpr), np.append(0, band.tpr), color=colour(index), gid=_CURVE
+    )
+    name, auc = band.positive if label is None else label, band.auc
+    entries: list[Entry] = [
+        (Patch(facecolor=BAND, alpha=0.4), band.description.replace("the ", "the\n")),
+        (line, f"{name}: AUC {auc.estimate:.3f} ({auc.lower:.3f} to {auc.upper:.3f})"),
+    ]
+    for i, point in enumerate([points] if isinstance(points, OperatingPoint) else points):
+        hit, clear = point.sensitivity, point.specificity
+        style: dict[str, Any] = {
+            "color": INK,
+            "marker": marker(i),
+            "markersize": 5,
+            "linestyle": "",
+        }
+        ax.errorbar(1 - clear.estimate, hit.estimate, _arms(hit), _arms(clear)[::-1], lw=1, **style)
+        text = f"log-odds above {number(point.threshold)}, with {percent(hit.prob)} intervals"
+        entries.append((Line2D([], [], **style), text))
+    label_axes(ax, "false positive rate (1 - specificity)", "true positive rate (sensitivity)")
+    extend_legend(ax, entries, loc="lower right")
+    return ax
+
+
+def calibration(result: Calibration, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw observed frequency against predicted probability.
+
+    Parameters
+    ----------
+    result : Calibration
+    label : str, optional
+        By default the positive class.
+    ax : Axes, optional
+    """
+    ax, index = _unit_square(ax)
+    observed = result.observed
+    style: dict[str, Any] = {"color": colour(index), "marker": marker(index)}
+    ax.vlines(result.predicted, observed.lower, observed.upper, color=colour(index), linewidth=1)
+    (dots,) = ax.plot(result.predicted, observed.estimate, linestyle="", gid=_CURVE, **style)
+    name = result.positive if label is None else label
+    label_axes(ax, "predicted probability", "observed frequency")
+    entry = dots, f"{name}, with {percent(observed.prob)} intervals"
+    extend_legend(ax, [entry], loc="upper center", bbox_to_anchor=(0.5, -0.12))
+    return ax
+
+
+def _unit_square(ax: Axes | None) -> tuple[Axes, int]:
+    """The axes, and how many curves they already hold."""
+    ax = axes_or_new(ax, size=(5.2, 5.2))
+    index = sum(line.get_gid() == _CURVE for line in ax.lines)
+    if not index:
+        ax.plot([0, 1], [0, 1], color=BAND, linewidth=0.8, linestyle="dotted")
+        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    return ax, index
+
+
+def _arms(interval: Interval) -> list[list[float]]:
+    return [[interval.estimate - interval.lower], [interval.upper - interval.estimate]]

@@ -1,0 +1,83 @@
+"""The comparison of two fits, and the checks of the assumptions."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayes_lda.analysis.checks import AssumptionChecks, Check
+from bayes_lda.analysis.comparison import Comparison
+from bayes_lda.plots.style import BAND, INK, Entry, axes_or_new, colour, extend_legend, label_axes
+from bayes_lda.printing import percent
+
+_MOST_TERMS = 40
+
+
+def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Draw the plug-in coefficients beside the posterior's intervals, per within-class sd.
+
+    Past 40 coefficients, the largest are shown.
+
+    Parameters
+    ----------
+    result : Comparison
+    ax : Axes, optional
+    """
+    table = result.standardised
+    table = table.iloc[np.sort(np.argsort(-table["bayes"].abs().to_numpy())[:_MOST_TERMS])]
+    ax, places = axes_or_new(ax, size=(6.4, 1.8 + 0.25 * len(table))), np.arange(len(table))
+    ax.axvline(0, color=BAND, linewidth=0.8, linestyle="dotted")
+    ax.hlines(places, table["lower"], table["upper"], color=colour(0))
+    (posterior,) = ax.plot(table["bayes"], places, marker="o", color=colour(0))
+    (plugin,) = ax.plot(table["plugin"], places, "x", color=colour(1), markeredgewidth=1.6)
+    entries: list[Entry] = [
+        (posterior, f"posterior mean and {percent(result.prob)} interval"),
+        (plugin, "plug-in"),
+    ]
+    several = len(result.standardised.index.unique("score")) > 1
+    names = [f"{score}: {term}" if several else term for score, term in table.index]
+    ax.set_yticks(places, names, parse_math=False)
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    label_axes(ax, "change in log-odds for one within-class sd", "")
+    extend_legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    posterior.set_linestyle("")
+    return ax
+
+
+def shared_covariance(checks: AssumptionChecks, *, ax: Axes | None = None) -> Axes:
+    """Draw how much the classes' covariances differ, beside data replicated from the model.
+
+    Parameters
+    ----------
+    checks : AssumptionChecks
+    ax : Axes, optional
+    """
+    ax, check = axes_or_new(ax), checks.shared_covariance
+    ax.hist(check.replicated, 30, color=BAND, alpha=0.6)
+    line = ax.axvline(check.observed, color=colour(1), linewidth=2)
+    label_axes(ax, "difference between the classes' covariances", "replicates")
+    entries = [(ax.patches[-1], "replicated from the model"), (line, "the data")]
+    extend_legend(ax, entries, loc="upper center")
+    return _titled(ax, check)
+
+
+def normality(checks: AssumptionChecks, *, ax: Axes | None = None) -> Axes:
+    """Draw the rows' sorted distances from their class means against those the model expects.
+
+    Parameters
+    ----------
+    checks : AssumptionChecks
+    ax : Axes, optional
+    """
+    ax, expected = axes_or_new(ax), checks.expected_distances
+    band = ax.fill_between(expected.estimate, expected.lower, expected.upper, color=BAND, alpha=0.4)
+    band.set_linewidth(0)
+    ax.plot(expected.estimate, expected.estimate, color=INK, linewidth=0.8)
+    (dots,) = ax.plot(expected.estimate, checks.distances, ".", color=colour(1), markersize=4)
+    label_axes(ax, "expected Mahalanobis distance", "observed Mahalanobis distance")
+    entries = [(band, f"{percent(expected.prob)} of replicates (pointwise)"), (dots, "the data")]
+    extend_legend(ax, entries, loc="upper left")
+    return _titled(ax, checks.normality)
+
+
+def _titled(ax: Axes, check: Check) -> Axes:
+    ax.set_title(check.verdict, fontsize="medium")
+    return ax
