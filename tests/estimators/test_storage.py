@@ -1,0 +1,131 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import arviz as az
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bayes_lda import BayesianLDA, InverseWishartPrior, LKJPrior, PluginLDA, canonical, load
+from tests.helpers import punch, simulate
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+X, Y = simulate((20, 15, 10))
+FRAME = pd.DataFrame(X, columns=["cost $a$", "_<b>/x", "身長"])
+HOLED = FRAME.mask(np.isnan(punch(X, 0.2)))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        PluginLDA(shrinkage="auto", n_components=1),
+        BayesianLDA(draws=400, random_state=2**62 + 1),
+        BayesianLDA(draws=400, parameter_prior=InverseWishartPrior()),
+        BayesianLDA(draws=400, parameter_prior=LKJPrior(3, sd_scale=dict.fromkeys(FRAME, 2.0))),
+    ],
+)
+@pytest.mark.parametrize(
+    "labels", [pd.Series(["<i>", "$", "猫"])[Y], Y > 0, Y.astype("int8"), Y * 1.0]
+)
+def test_everything_survives(tmp_path, estimator, labels):
+    fit = estimator.fit(FRAME, labels)
+    fit.save(tmp_path / "fit.nc")
+    loaded = load(tmp_path / "fit.nc")
+    assert type(loaded) is type(fit)
+    assert loaded.get_params() == fit.get_params()
+    for name in ("classes_", "feature_names_in_", "coef_", "intercept_", "means_", "covariance_"):
+        assert_array_equal(getattr(loaded, name), getattr(fit, name), strict=True)
+    for method in ("predict_proba", "decision_function", "transform"):
+        assert_array_equal(getattr(loaded, method)(HOLED), getattr(fit, method)(HOLED))
+    assert repr(canonical(loaded)) == repr(canonical(fit))
+    if isinstance(fit, BayesianLDA):
+        assert repr(loaded.diagnostics_) == repr(fit.diagnostics_)
+        assert loaded.idata_.identical(fit.idata_)
+
+
+def test_settings_in_any_form_give_the_same_refit(tmp_path):
+    mean = pd.DataFrame(np.eye(3), index=[2, 0, 1], columns=FRAME.columns)
+    fit = BayesianLDA(
+        priors=pd.Series({2: 0.5, 0: 0.2, 1: 0.3}),
+        parameter_prior=LKJPrior(mean=mean, mean_scale=np.full((3, 3), 5.0), sd_scale=(1, 2, 3)),
+        random_state=np.random.default_rng(1),
+    ).fit(FRAME, Y)
+    fit.save(tmp_path / "fit.nc")
+    assert_array_equal(load(tmp_path / "fit.nc").fit(FRAME, Y).intercept_, fit.intercept_)
+
+
+def test_a_loaded_fit_takes_more_batches(tmp_path):
+    PluginLDA().fit(X[::2], Y[::2]).save(tmp_path / "fit.nc")
+    resumed = load(tmp_path / "fit.nc").partial_fit(X[1::2], Y[1::2])
+    assert_allclose(resumed.coef_, PluginLDA().fit(X, Y).coef_)
+
+
+def test_incomplete_training_rows_stay_out_of_the_file(tmp_path):
+    table = X.copy()
+    table[3, 0] = np.nan
+    PluginLDA().fit(table, Y).save(tmp_path / "fit.nc")
+    assert table[3, 1].tobytes() not in (tmp_path / "fit.nc").read_bytes()
+    with pytest.raises(ValueError, match="cannot continue"):
+        load(tmp_path / "fit.nc").partial_fit(X, Y)
+
+
+def test_arviz_opens_the_file(tmp_path, iris_bayes):
+    iris_bayes.save(tmp_path / "fit.nc")
+    with az.from_netcdf(tmp_path / "fit.nc") as idata:
+        assert idata["posterior"].to_dataset().equals(iris_bayes.idata_["posterior"].to_dataset())
+        assert "coef[setosa, petal width (cm)]" in az.summary(idata, var_names="coef").index
+
+
+@pytest.mark.parametrize("name", ["plugin", "bayesian", "conjugate"])
+def test_files_of_format_1_still_open(name):
+    expected = json.loads((FIXTURES / "format_1.json").read_text())
+    fit = load(FIXTURES / f"format_1_{name}.nc")
+    rows = pd.DataFrame(expected["rows"], dtype=float)
+    assert fit.classes_.tolist() == ["no", "yes"]
+    assert_allclose(fit.predict_proba(rows), expected[name], atol=1e-6)
+
+
+def test_bad_files_are_named(tmp_path):
+    path = tmp_path / "fit.nc"
+    fit = PluginLDA().fit(X, Y)
+    fit.save(path)
+    whole = path.read_bytes()
+    cell = fit._rules.coef[0, 0, 0].tobytes()
+    for content in (whole[: len(whole) // 2], whole.replace(cell, bytes(8)), b"a,b\n1,2\n", b""):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="truncated, damaged or not a bayes_lda file"):
+            load(path)
+    xr.Dataset({"a": 1}).to_netcdf(path, engine="h5netcdf")
+    with pytest.raises(ValueError, match="not one that bayes_lda saved"):
+        load(path)
+    fit.save(path)
+    with h5py.File(path, "r+") as file:
+        file.attrs["bayes_lda_format"] = 2
+    with pytest.raises(ValueError, match="version 2, from a newer bayes_lda"):
+        load(path)
+    with pytest.raises(FileNotFoundError):
+        load(tmp_path / "absent.nc")
+
+
+def test_loading_needs_no_pymc_and_a_killed_save_loses_nothing(tmp_path, iris, iris_bayes):
+    iris_bayes.save(path := tmp_path / "fit.nc")
+    before = path.read_bytes()
+    script = """
+import os, signal, sys
+import h5py, numpy, bayes_lda
+from sklearn.datasets import load_iris
+fit = bayes_lda.load("fit.nc")
+numpy.save("proba.npy", fit.predict_proba(load_iris(as_frame=True).data))
+assert not {"pymc", "pytensor", "nutpie", "matplotlib"} & set(sys.modules)
+h5py.Dataset.__setitem__ = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+fit.with_priors([0.8, 0.1, 0.1]).save("fit.nc")
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert run.returncode == -9, run.stderr
+    assert path.read_bytes() == before
+    assert_array_equal(np.load(tmp_path / "proba.npy"), iris_bayes.predict_proba(iris[0]))

@@ -1,0 +1,60 @@
+"""Simulated data, and comparisons in Monte Carlo standard errors."""
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.stats import norm
+
+
+def simulate(sizes=(30, 30), p=3, distance=2.0, rho=0.5, seed=0):
+    """Normal classes with correlated features, whose neighbouring means are `distance` apart."""
+    rng = np.random.default_rng(seed)
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    steps = rng.standard_normal((len(sizes), p))
+    means = np.cumsum(distance * steps / np.linalg.norm(steps, axis=1, keepdims=True), axis=0)
+    factor = np.linalg.cholesky(rho ** np.abs(np.subtract.outer(range(p), range(p))))
+    return (means[y] + rng.standard_normal((len(y), p))) @ factor.T, y
+
+
+def punch(X, share, seed=0):
+    """X with a share of its cells missing completely at random."""
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def z_limit(comparisons):
+    """The bound that so many standard normal scores all respect in 999 runs of 1,000."""
+    return norm.isf(0.0005 / comparisons)
+
+
+def assert_same_law(first, second):
+    """Two sets of draws (chain, draw, ...) put equal mass below their pooled quantiles."""
+    first, second = (np.reshape(part, (*part.shape[:2], -1)) for part in (first, second))
+    pooled = np.concatenate([np.concatenate(first), np.concatenate(second)])
+    cuts = np.quantile(pooled, [0.1, 0.5, 0.9], axis=0)
+    shares, errors = [], []
+    for draws in (first, second):
+        below = np.moveaxis(1.0 * (draws[:, :, None] < cuts), (0, 1), (-2, -1))
+        shares.append(below.mean(axis=(-2, -1)))
+        errors.append(array_stats.mcse(below))
+    z = (shares[0] - shares[1]) / np.hypot(*errors)
+    assert np.abs(z).max() < z_limit(z.size)
+
+
+def assert_same_posterior(first, second, names=("mu", "sigma", "coef", "intercept", "pi")):
+    def draws(fit):
+        parts = (fit.idata_["posterior"][name].values for name in names)
+        return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=2)
+
+    assert_same_law(draws(first), draws(second))
+
+
+def parameter_draws(fit):
+    """The proportions, means and covariances in idata_, with chains joined."""
+    return [np.concatenate(fit.idata_["posterior"][name].values) for name in ("pi", "mu", "Sigma")]
+
+
+def log_joint(x, pi, mu, Sigma):
+    """(draws, classes): log p(observed cells of x, class), straight from the definition."""
+    seen = ~np.isnan(x)
+    offsets, block = x[seen] - mu[..., seen], Sigma[:, seen][:, :, seen]
+    squares = np.vecdot(offsets, np.linalg.solve(block, offsets.mT).mT)
+    return np.log(pi) - (squares + np.linalg.slogdet(2 * np.pi * block)[1][:, None]) / 2

@@ -1,0 +1,87 @@
+"""Compiling dominates these tests, so they use only two shapes of model."""
+
+import os
+import pickle
+import signal
+import threading
+
+import numpy as np
+import pymc as pm
+import pytest
+from numpy.testing import assert_array_equal
+
+from bayes_lda import BayesianLDA, ConvergenceWarning, LKJPrior, load
+from bayes_lda.inference import nuts
+from tests.helpers import assert_same_posterior, punch, simulate
+
+# PyTensor and nutpie leave their cache files and threads to the garbage collector.
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+PROBLEMS = {
+    "small": simulate((9, 7), 5),
+    "skewed": simulate((150, 3), 5, distance=1),
+    "correlated": simulate((30, 20), 5, distance=5, rho=0.995),
+    "wide": simulate((2, 2), 5),
+}
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_gibbs_and_nuts_sample_one_posterior(name):
+    X, y = PROBLEMS[name]
+    by_nuts = BayesianLDA(sampler="nuts", draws=2000, target_accept=0.99).fit(X, y)
+    by_gibbs = BayesianLDA(draws=2000).fit(X, y)
+    assert (by_nuts.sampler_, by_gibbs.sampler_) == ("nuts", "gibbs")
+    assert_same_posterior(by_nuts, by_gibbs, ("mu", "Sigma", "coef", "intercept", "pi"))
+    for variable, draws in by_gibbs.idata_["posterior"].data_vars.items():
+        assert by_nuts.idata_["posterior"][variable].sizes == draws.sizes
+
+
+def test_they_agree_with_missing_cells_and_the_users_own_sd_prior(tmp_path):
+    X, y = simulate((25, 15), 2, rho=0.8)
+    X = punch(X * [100, 0.1], 0.3)
+    scales = np.array([40, 0.2])
+    own = BayesianLDA(parameter_prior=LKJPrior(sd_dist=pm.HalfNormal.dist(scales)), draws=2000)
+    built_in = BayesianLDA(parameter_prior=LKJPrior(sd_scale=scales), draws=2000)
+    assert_same_posterior(own.fit(X, y), built_in.fit(X, y), ("mu", "Sigma", "coef", "intercept"))
+    assert own.sampler_ == "nuts"
+
+    own.save(tmp_path / "fit.nc")
+    loaded = load(tmp_path / "fit.nc")
+    assert loaded.idata_.identical(own.idata_)
+    with pytest.raises(ValueError, match="keeps only its description"):
+        loaded.fit(X, y)
+
+
+def test_refits_only_sample_and_take_no_more_steps_on_more_rows(monkeypatch):
+    few = BayesianLDA(sampler="nuts").fit(*simulate((500, 500), 5, rho=0.99))
+    monkeypatch.delattr(nuts.nutpie, "compile_pymc_model")
+    many = BayesianLDA(sampler="nuts").fit(*simulate((500_000, 500_000), 5, rho=0.99))
+    for fit in (few, many):
+        assert fit.diagnostics_.ok
+        assert fit.idata_["sample_stats"]["n_steps"].mean() < 16
+
+
+def test_a_seed_repeats_whatever_was_fitted_between(capfd):
+    first = BayesianLDA(sampler="nuts").fit(*simulate(p=5))
+    BayesianLDA(sampler="nuts").fit(*simulate(p=5, seed=1))
+    second = pickle.loads(pickle.dumps(BayesianLDA(sampler="nuts").fit(*simulate(p=5))))
+    assert_array_equal(first.coef_, second.coef_)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_divergences_are_reported():
+    with pytest.warns(ConvergenceWarning, match="diverged: raise target_accept"):
+        fit = BayesianLDA(sampler="nuts", target_accept=0.1, draws=200).fit(*PROBLEMS["wide"])
+    assert fit.diagnostics_.divergences == fit.idata_["sample_stats"]["diverging"].sum()
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "gibbs"])
+def test_ctrl_c_interrupts_and_leaves_the_earlier_fit(sampler):
+    fit = BayesianLDA(sampler=sampler).fit(*simulate(p=5))
+    before = fit.coef_
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        fit.set_params(draws=300_000).fit(*simulate(p=5, seed=1))
+    signal.signal(signal.SIGINT, handler)
+    assert_array_equal(fit.coef_, before)
