@@ -28,6 +28,14 @@ def blocks(length: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def surely_finite(matrix: Floats) -> bool:
+    """False if any cell is NaN or infinite, or on overflow. A product is the fastest pass."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(
+            np.isfinite(np.ones(len(matrix)) @ matrix if len(matrix.T) > 8 else matrix.sum()).all()
+        )
+
+
 def group_by_pattern(missing: Mask) -> list[Indices]:
     """List the rows that share each distinct row of ``missing``."""
     if not len(missing):

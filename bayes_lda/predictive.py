@@ -26,8 +26,10 @@ def probabilities(rules: LinearScores, X: Floats) -> Floats:
             return mean / mean.sum(axis=1, keepdims=True)
         log_odds = rules.log_odds(X)
         if len(rules) == 1:
-            odds = np.exp(log_odds[:, 0])
-            return np.array([1 / (1 + odds), 1 / (1 + 1 / odds)]).T
+            odds, both = np.exp(log_odds, out=log_odds)[:, 0], np.empty((len(X), 2))
+            np.divide(1, 1 + odds, out=both[:, 0])
+            np.divide(1, 1 + 1 / odds, out=both[:, 1])
+            return both
         # Average the less likely class, whose digits would be lost in one minus the other.
         odds = log_odds.astype(np.float32)
         second = odds[:, :64].sum(axis=1) > 0

@@ -10,7 +10,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bayes_lda.arrays import CACHE_VALUES, Floats, Indices, Mask, blocks, group_by_pattern
+from bayes_lda.arrays import (
+    CACHE_VALUES,
+    Floats,
+    Indices,
+    Mask,
+    blocks,
+    group_by_pattern,
+    surely_finite,
+)
 from bayes_lda.covariance import Covariance, CovarianceDraws
 from bayes_lda.data.training import Scaling
 from bayes_lda.data.validation import refuse_infinity
@@ -137,9 +145,7 @@ class Rules(LinearScores):
         size = self._block_rows(X.shape[1])
         for block in blocks(len(X), size):
             values = X[block].astype(np.float64, copy=False)
-            with np.errstate(over="ignore", invalid="ignore"):
-                finite = np.isfinite(values.sum())
-            if finite:
+            if surely_finite(values):
                 store(block, function(self, values))
                 continue
             rows = np.arange(block.start, block.stop)
@@ -162,7 +168,7 @@ class Rules(LinearScores):
         """Fit the cache, but take enough rows to repay reading many features' coefficients."""
         width = len(self) * max(self.n_classes - 1, 1)
         repaying = min(n_columns, 32 * CACHE_VALUES // width)
-        return max(CACHE_VALUES // max(width, n_columns // 2, 2), repaying)
+        return max(CACHE_VALUES // max(width, n_columns // 16, 4), repaying)
 
 
 def _intercept(proportions: Floats, means: Floats, coef: Floats) -> Floats:
@@ -187,4 +193,6 @@ class _Affine:
         if self.weights.shape[1] > 4 * X.shape[1] + 16:
             return np.column_stack([X, np.ones(len(X))]) @ self.weights
         # With few functions, results laid out function by function reduce much faster.
-        return (self.weights[:-1].T @ X.T + self.weights[-1][:, None]).T
+        values = self.weights[:-1].T @ X.T
+        values += self.weights[-1][:, None]
+        return values.T

@@ -100,6 +100,9 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     rows = []
     if isinstance(rules.covariance, CovarianceDraws):
         draws = _drawn_tables(rules.stored, training, axes, ratio)
+        if n < 2 * moments.n_features**2:
+            # Their bias, about features / rows, then rivals their error, sqrt(2 / rows).
+            del draws["eigenvalue"], draws["correlation"]
         for i in np.flatnonzero(_well_determined(sample, training)):
             for name, drawn in draws.items():
                 bounds = Interval.around(values[name][i], quantiles(drawn[:, i].T, levels), prob)
@@ -175,4 +178,4 @@ def _well_determined(eigenvalues: Floats, training: Training) -> Floats:
     roots = np.sqrt(n * eigenvalues)
     gaps = -np.diff(roots, append=0) / np.sqrt(1 + eigenvalues / 2)
     separate = np.minimum(gaps, np.append(np.inf, gaps[:-1])) > 4
-    return separate & (roots > 3 + 1.5 * np.sqrt(p + n_classes)) & (n >= 10 * p)
+    return separate & (roots > 3 + 1.5 * np.sqrt(p + n_classes)) & (n >= max(10 * p, 30))

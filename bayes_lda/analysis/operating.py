@@ -105,8 +105,9 @@ def auc_difference(
     fewest = min(map(len, gains))
     if fewest < 2:
         raise ValueError("Comparing AUCs needs at least two positive and two negative rows.")
-    # A row placed at random by both classifiers has a difference of variance 1/6.
-    variance = sum((g.var() + PRIOR_ROWS / 6 / len(g)) / (len(g) - 1) for g in gains)
+    # The prior row is any of the test rows, and both classifiers rank it.
+    discord = np.var(placements(a.scores, a.scores) - placements(b.scores, b.scores))
+    variance = sum((g.var() + PRIOR_ROWS * discord / len(g)) / (len(g) - 1) for g in gains)
     margin, difference = stdtrit(fewest - 1, tails(prob)[1]) * np.sqrt(variance), gains[0].mean()
     return Interval.around(
         difference, np.clip(difference + np.array([-margin, margin]), -1, 1), prob

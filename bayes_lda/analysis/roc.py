@@ -9,15 +9,16 @@ import pandas as pd
 
 from bayes_lda.analysis.fits import generator
 from bayes_lda.analysis.scoring import Scored, placements, score_rows
-from bayes_lda.arrays import Floats, RandomState
+from bayes_lda.arrays import CACHE_VALUES, Floats, RandomState, blocks
 from bayes_lda.intervals import Interval, quantiles, tails
 from bayes_lda.printing import Printable, Section, percent
 
 PRIOR_ROWS = 0.5
-"""The weight of one row added to each class at a random rank, so that no band has zero width."""
+"""The weight of a prior row at each end of each class's ranking. It gives every point of the curve
+Jeffreys' interval, which never has zero width."""
 
-LEFT_OUT_WORTH = 0.5
-"""Left-out scores share their training rows, which up to doubles the variance of what is
+LEFT_OUT_WORTH = 2 / 3
+"""Left-out scores share their training rows, which adds to the variance of what is
 computed from them. Each therefore counts as this much of a row."""
 
 _GRID = np.linspace(0, 1, 201)
@@ -103,31 +104,32 @@ def roc_band(
     if not (isinstance(draws, Integral) and draws >= 20):
         raise ValueError(f"draws must be a whole number from 20 up; got {draws!r}.")
     scored = score_rows(fit, X, y, positive, ranking_only=True)
-    negatives, positives = staircase(scored)
+    pieces = staircase(scored)
     worth = LEFT_OUT_WORTH if scored.left_out else 1.0
-    curves, areas = bootstrap(
-        negatives * worth, positives * worth, draws, generator(fit, random_state)
-    )
+    rng = generator(fit, random_state)
+    curves, areas, shares = bootstrap(worth * pieces, draws, rng)
 
-    tpr = np.interp(_GRID, _corners(negatives), _corners(positives))
+    tpr = np.interp(_GRID, *_corners(pieces))
     lower, upper = _envelope(curves, prob) if simultaneous else quantiles(curves, (low, high))
+    if scored.left_out:
+        upper = np.maximum(upper, _GRID)
     auc = placements(scored.scores[scored.truth], scored.scores[~scored.truth]).mean()
     return RocBand(
         fpr=_GRID.copy(),
         tpr=tpr,
         lower=np.minimum(lower, tpr),
         upper=np.maximum(upper, tpr),
-        auc=Interval.around(auc, quantiles(areas, (low, high)), prob),
+        auc=Interval.around(auc, area_bounds(areas, shares, scored.left_out, prob, rng), prob),
         positive=scored.positive,
-        n_positive=int(positives.sum()),
-        n_negative=int(negatives.sum()),
+        n_positive=int(pieces[1].sum()),
+        n_negative=int(pieces[0].sum()),
         simultaneous=simultaneous,
         left_out=scored.left_out,
     )
 
 
-def staircase(scored: Scored) -> tuple[Floats, Floats]:
-    """The negative and positive rows in each straight piece of the curve, best scores first.
+def staircase(scored: Scored) -> Floats:
+    """(2, pieces): the negative and positive rows in each straight piece of the curve.
 
     Tied scores make one sloping piece. A piece's bootstrap weight is one gamma draw however many
     rows it holds, and pieces too short to see are joined, so cost does not grow with the rows.
@@ -143,39 +145,45 @@ def staircase(scored: Scored) -> tuple[Floats, Floats]:
         stretches = ((totals / totals[:, -1:]).mean(axis=0) * _MOST_VERTICES / 2).astype(int)
         crossing = np.diff(stretches) > 0
         totals = totals[:, np.append(crossing, True) | np.append(True, crossing)]
-    pieces = np.diff(totals, prepend=0).astype(float)
-    return pieces[0], pieces[1]
+    return np.diff(totals, prepend=0).astype(float)
 
 
 def bootstrap(
-    negatives: Floats, positives: Floats, draws: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Draw curves (grid, draws) and their areas, with Dirichlet weights within each class."""
-    extra_negative = rng.beta(PRIOR_ROWS, negatives.sum(), draws)
-    extra_positive = rng.beta(PRIOR_ROWS, positives.sum(), draws)
-    heights, places = rng.uniform(size=(2, draws))
-    curves, areas = np.empty((draws, len(_GRID))), np.empty(draws)
-    for i, (wide, high) in enumerate(zip(extra_negative, extra_positive, strict=True)):
-        fpr, tpr = (_corners(rng.standard_gamma(rows)) for rows in (negatives, positives))
-        fpr, tpr = _add_step(fpr, tpr, wide, heights[i])
-        tpr, fpr = _add_step(tpr, fpr, high, places[i])
-        curves[i], areas[i] = np.interp(_GRID, fpr, tpr), np.trapezoid(tpr, fpr)
-    return curves.T, areas
+    pieces: Floats, draws: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Draw curves (grid, draws) with Dirichlet weights within each class.
+
+    Also returns their areas without prior rows, and the share that one prior row in each class
+    would have in each area.
+    """
+    curves, (areas, shares) = np.empty((draws, len(_GRID))), np.empty((2, draws))
+    shapes = np.pad(pieces, [(0, 0), (1, 1)], constant_values=PRIOR_ROWS)[:, None]
+    for block in blocks(draws, CACHE_VALUES // shapes.size):
+        weights = rng.standard_gamma(shapes, (2, block.stop - block.start, shapes.shape[-1]))
+        curves[block] = [np.interp(_GRID, *xy) for xy in _corners(weights).swapaxes(0, 1)]
+        fpr, tpr = _corners(weights[..., 1:-1])
+        areas[block] = np.trapezoid(tpr, fpr)
+        shares[block] = 1 - (1 - weights[..., 0] / weights[..., :-1].sum(axis=-1)).prod(axis=0)
+    return curves.T, areas, shares
+
+
+def area_bounds(
+    areas: Floats, shares: Floats, left_out: bool, prob: float, rng: np.random.Generator
+) -> tuple[float, float]:
+    """An area averages over all ranks, so its prior rows need only a random one.
+
+    Left-out scores run low, since each comes from a fit that leans away from its row. So their
+    upper bound ranks the prior rows best, and admits chance.
+    """
+    lower, upper = quantiles(areas + shares * (rng.uniform(size=len(areas)) - areas), tails(prob))
+    if left_out:
+        upper = max(np.quantile(areas + shares * (1 - areas), tails(prob)[1]), 0.5)
+    return lower, upper
 
 
 def _corners(weights: Floats) -> Floats:
-    totals = np.concatenate([[0], weights.cumsum()])
-    return totals / totals[-1]
-
-
-def _add_step(along: Floats, across: Floats, size: float, level: float) -> tuple[Floats, Floats]:
-    """Insert a piece of length ``size`` running ``along``, where ``across`` is ``level``."""
-    i, along = across.searchsorted(level, side="right"), along * (1 - size)
-    start = np.interp(level, across, along)
-    return (
-        np.concatenate([along[:i], [start, start + size], along[i:] + size]),
-        np.concatenate([across[:i], [level, level], across[i:]]),
-    )
+    totals = np.cumulative_sum(weights, axis=-1, include_initial=True)
+    return totals / totals[..., -1:]
 
 
 def _envelope(curves: Floats, prob: float) -> tuple[Floats, Floats]:

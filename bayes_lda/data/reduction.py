@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from bayes_lda.arrays import CACHE_VALUES, Floats, Indices, blocks, triangular_root
+from bayes_lda.arrays import CACHE_VALUES, Floats, Indices, blocks, surely_finite, triangular_root
 from bayes_lda.data.gaps import Gaps
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.validation import (
@@ -70,8 +70,7 @@ class _Rows:
                 origins[k] = X[np.argmax(codes == k)]
             counts += new_counts
             shifted = self._shifted(X, origins, codes)
-            members = csc_array((weights, codes, np.arange(len(X) + 1)), (n_classes, len(X)))
-            totals += members @ shifted
+            totals += _membership(codes, weights, n_classes) @ shifted
             if scatter is not None:
                 if self.weights is not None:
                     shifted *= np.sqrt(weights)[:, None]
@@ -89,7 +88,9 @@ class _Rows:
 
     @staticmethod
     def _shifted(X: Floats, origins: Floats, codes: Indices) -> Floats:
-        shifted = origins.take(codes, axis=0)
+        # Frames store columns. Following their order avoids a slow transposing pass.
+        by_column = X.strides[0] < X.strides[1]
+        shifted = origins.T.take(codes, axis=1).T if by_column else origins.take(codes, axis=0)
         return np.subtract(X, shifted, out=shifted)
 
     def _blocks(self) -> Iterator[tuple[Floats, Indices, Floats, tuple[Any, Any, Any] | None]]:
@@ -98,7 +99,7 @@ class _Rows:
         for block in blocks(n, max(2 * CACHE_VALUES // p, 8 * p)):
             X, codes = self.X[block], self.codes[block]
             weights = np.ones(len(X)) if self.weights is None else self.weights[block]
-            if np.isfinite(X.sum()) and (self.weights is None or weights.all()):
+            if surely_finite(X) and (self.weights is None or weights.all()):
                 yield X, codes, weights, None
                 continue
             counted = weights > 0
@@ -106,6 +107,13 @@ class _Rows:
             lacking = np.isnan(X).any(axis=1)
             whole, part = counted & ~lacking, counted & lacking
             yield X[whole], codes[whole], weights[whole], (X[part], codes[part], weights[part])
+
+
+def _membership(codes: Indices, weights: Floats, n_classes: int) -> Any:
+    """(classes, rows): each row's weight under its class. Sparse pays only with many classes."""
+    if n_classes <= 8:
+        return (codes == np.arange(n_classes, dtype=codes.dtype)[:, None]) * weights
+    return csc_array((weights, codes, np.arange(len(codes) + 1)), (n_classes, len(codes)))
 
 
 def _accurate_root(scatter: Floats) -> Floats | None:

@@ -120,7 +120,9 @@ class BayesianLDA(BaseLDA):
         names = [name for name in self.idata_["posterior"].data_vars if name != "Sigma"]
         if (self._rules.proportions == self._rules.proportions[0]).all():
             names.remove("pi")
-        return arviz_stats.summary(self.idata_, var_names=names, ci_prob=prob, ci_kind="eti")
+        return arviz_stats.summary(
+            self.idata_, var_names=names, ci_prob=prob, ci_kind="eti", round_to="none"
+        )
 
     @cached_property
     def idata_(self) -> Any:

@@ -12,7 +12,7 @@ from pymc.distributions.shape_utils import change_dist_size
 from bayes_lda.arrays import Floats, Indices, group_by_pattern, triangular_root
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.training import Scaling, Training
-from bayes_lda.inference.preconditioning import declare_whitened
+from bayes_lda.inference.preconditioning import declare_whitened, product
 from bayes_lda.inference.scaled_prior import ScaledPrior
 
 _RAGGED = {"gap_design", "gap_values", "gap_pattern", "pattern_observed", "pattern_counts"}
@@ -23,7 +23,6 @@ class _Parameters:
     """The model's tensors, in standard units."""
 
     data: dict[str, Any]
-    pi: Any
     means: Any
     factor: Any
 
@@ -31,7 +30,6 @@ class _Parameters:
 def model_data(moments: Moments, prior: ScaledPrior, unit: Floats) -> dict[str, np.ndarray]:
     """All that differs between two data sets of one shape, so that one compiled model serves."""
     data: dict[str, np.ndarray] = {
-        "class_sizes": moments.class_sizes,
         "counts": moments.counts,
         "class_means": moments.means,
         "scatter_root": triangular_root(moments.root, np.zeros((moments.n_features,) * 2)),
@@ -61,7 +59,11 @@ def model_data(moments: Moments, prior: ScaledPrior, unit: Floats) -> dict[str, 
 
 
 def sampling_model(data: dict[str, np.ndarray], sd_dist: Any) -> pm.Model:
-    """The moments form in whitened coordinates; ``data`` includes the ``preconditioners``."""
+    """The features' part of the moments form, in whitened coordinates.
+
+    ``data`` includes the ``preconditioners``. The labels' part is independent of this one, and its
+    posterior is a Dirichlet that needs no sampler.
+    """
     with pm.Model(check_bounds=False) as model:
         parameters = _priors(data, sd_dist, declare_whitened)
         _moments_likelihood(parameters)
@@ -81,17 +83,22 @@ def labelled_model(
     scaling, names = training.scaling, training.scaling.kept_names
     coords = {"class": training.classes.tolist(), "feature": names, "feature_bis": names}
     with pm.Model(coords=coords) as model:
-        parameters = _priors(data, sd_dist, _declare_plainly, proportions, "class")
+        if proportions is None:
+            pi = pm.Dirichlet("pi", np.ones(len(training.classes)), dims="class")
+        else:
+            pi = pm.Deterministic("pi", pt.as_tensor(proportions), dims="class")
+        parameters = _priors(data, sd_dist, _declare_plainly)
         mu = scaling.centre + scaling.scale * parameters.means
         mu = pm.Deterministic("mu", mu, dims=("class", "feature"))
         factor = scaling.scale[:, None] * parameters.factor
         pm.Deterministic("Sigma", factor @ factor.T, dims=("feature", "feature_bis"))
         if rows is None:
+            pm.Potential("labels", (training.moments.counts * pt.log(pi)).sum())
             _moments_likelihood(parameters)
         else:
             X, codes = rows[0][:, scaling.kept].astype(float), rows[1].astype(int)
             complete = np.flatnonzero(~np.isnan(X).any(axis=1))
-            y = pm.Categorical("y", p=parameters.pi, observed=codes)
+            y = pm.Categorical("y", p=pi, observed=codes)
             if len(complete):
                 pm.MvNormal("x", mu=mu[y[complete]], chol=factor, observed=X[complete])
             _gaps_likelihood(parameters)
@@ -102,8 +109,6 @@ def _priors(
     arrays: dict[str, np.ndarray],
     sd_dist: Any,
     declare: Callable[[dict[str, Any], dict[str, Any]], dict[str, Any]],
-    proportions: Floats | None = None,
-    class_dim: str | None = None,
 ) -> _Parameters:
     """Eq. 5 and 6."""
     # Stating the lengths that never change removes their checks from the compiled code.
@@ -115,11 +120,6 @@ def _priors(
     }
     n_classes, p = arrays["prior_scale"].shape
     _check_sd_dist(sd_dist, p)
-    if proportions is None:
-        pi = pm.Dirichlet("pi", np.ones(n_classes), dims=class_dim)
-    else:
-        pi = pm.Deterministic("pi", pt.as_tensor(proportions), dims=class_dim)
-
     scale = data["prior_scale"]
     if "spread_rate" in data:
         tau = pt.sqrt(pm.InverseGamma("tau_squared", alpha=1, beta=data["spread_rate"]))
@@ -133,7 +133,7 @@ def _priors(
         priors["correlation"] = pm.LKJCorr.dist(n=p, eta=data["eta"])  # its Cholesky factor
     values = declare(priors, data)
     factor = (values["sigma"] / data["unit"])[:, None] * values.get("correlation", 1)
-    return _Parameters(data, pi, data["basis"] @ values["contrasts"], factor)
+    return _Parameters(data, product(data["basis"], values["contrasts"]), factor)
 
 
 def _declare_plainly(priors: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
@@ -148,7 +148,6 @@ def _moments_likelihood(parameters: _Parameters) -> None:
     residuals = pt.concatenate([offsets, data["scatter_root"]])
     squares = pt.square(pt.linalg.solve_triangular(factor, residuals.T, lower=True)).sum()
     pm.Potential("features", -squares / 2 - data["counts"].sum() * pt.log(pt.diag(factor)).sum())
-    pm.Potential("labels", (data["class_sizes"] * pt.log(parameters.pi)).sum())
     _gaps_likelihood(parameters)
 
 

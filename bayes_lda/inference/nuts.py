@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import nutpie
+import pytensor
 
 from bayes_lda.arrays import Floats
 from bayes_lda.inference.model import sampling_model
@@ -18,21 +19,23 @@ _compiled: dict[tuple[Any, ...], Any] = {}
 
 def sample_nuts(
     data: dict[str, np.ndarray], sd_dist: Any, seed: int, **settings: Any
-) -> tuple[Floats, Floats, Floats, dict[str, np.ndarray]]:
-    """Return draws of the proportions, means and covariance, and the sampler's statistics."""
+) -> tuple[Floats, Floats, dict[str, np.ndarray]]:
+    """Return draws of the means and covariance, and the sampler's statistics."""
     trace = _run(_compile(data, sd_dist), seed, settings)
-    pi, means, factors = (
-        np.concatenate(trace["posterior"][name].values) for name in ("pi", "means", "factor")
+    means, factors = (
+        np.concatenate(trace["posterior"][name].values) for name in ("means", "factor")
     )
     stats = {name: trace["sample_stats"][name].values for name in _STATS}
-    return pi, means, factors @ factors.mT, stats
+    return means, factors @ factors.mT, stats
 
 
 def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
     key = (data["prior_scale"].shape, *data)
     if sd_dist is None and key in _compiled:
         return _compiled[key].with_data(**data)
-    with progress_bar("Compiling the model", 1, delay=0):
+    # nutpie compiles the density itself. The mode spares its starting points, used a few times.
+    uncompiled = pytensor.config.change_flags(mode="FAST_COMPILE")
+    with progress_bar("Compiling the model", 1, delay=0), uncompiled:
         # Starting points are drawn from the data that the model was built on. Whitened variables
         # start near zero and tau near its prior's mode, which depends on the shape alone.
         compiled = nutpie.compile_pymc_model(sampling_model(data, sd_dist))

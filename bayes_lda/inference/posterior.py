@@ -141,7 +141,8 @@ def _nuts(
         tune=plan.tune,
         target_accept=plan.target_accept,
     )
-    return from_draws(training, *draws, "nuts", plan.chains, replace(plan.prior, eta=prior.eta))
+    proportions, used = _draw_proportions(plan, training, rng), replace(plan.prior, eta=prior.eta)
+    return from_draws(training, proportions, *draws, "nuts", plan.chains, used)
 
 
 def _exact(

@@ -45,12 +45,17 @@ def declare_whitened(priors: dict[str, Any], data: dict[str, Any]) -> dict[str, 
     return {name: values[name] for name in priors}
 
 
+def product(left: Any, right: Any) -> Any:
+    """A matrix product as a sum, which compiles seconds sooner than a call to BLAS."""
+    return (left[:, :, None] * right).sum(axis=1)
+
+
 def _factor(data: dict[str, Any]) -> tuple[Any, Any, Any]:
     """The sds and the correlations' factor, from the guessed factor times a near-identity."""
     (p,) = data["unit"].type.shape
     free = pm.Flat("factor_whitened", shape=p * (p + 1) // 2) * data["guess_step"]
-    steps = pt.zeros((p, p))[np.tril_indices(p)].set(free)
-    factor = data["guess_factor"] @ pt.where(np.eye(p, dtype=bool), pt.exp(steps), steps)
+    steps = pt.zeros(p * p)[np.flatnonzero(np.tri(p))].inc(free).reshape((p, p))
+    factor = product(data["guess_factor"], pt.where(np.eye(p, dtype=bool), pt.exp(steps), steps))
     sds = pt.sqrt(pt.square(factor).sum(axis=1))
     log_jacobian = 2 * (steps * np.eye(p)).sum() - (np.arange(1, p + 1) * pt.log(sds)).sum()
     return sds, factor / sds[:, None], log_jacobian

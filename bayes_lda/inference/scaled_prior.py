@@ -14,6 +14,7 @@ from bayes_lda.inference.priors import LKJPrior
 from bayes_lda.printing import listing
 
 _CENTRE_SCALE = 10.0  # total sds
+_SPREAD_RATE = 3.0  # over all features: lower values over-shrink a rare, distant class
 _SD_SCALE = 2.5  # within-class sds
 
 
@@ -83,7 +84,9 @@ def exchangeable_prior(
     scale = sds[:, None] * (total_sds if spread is None else spread)
     scale[0] = sds[0] * _CENTRE_SCALE * total_sds
     pooled = (np.arange(len(counts)) > 0) & (spread is None)
-    return ScaledPrior(eta, sd_scale, basis, np.zeros_like(scale), scale, pooled, 1 / len(sd_scale))
+    return ScaledPrior(
+        eta, sd_scale, basis, np.zeros_like(scale), scale, pooled, _SPREAD_RATE / len(sd_scale)
+    )
 
 
 def scale_prior(prior: LKJPrior, training: Training) -> ScaledPrior:
@@ -101,7 +104,7 @@ def scale_prior(prior: LKJPrior, training: Training) -> ScaledPrior:
     mean = (_aligned(prior, "mean", training, by_class=True) - scaling.centre) / scaling.scale
     roots, pooled = np.sqrt(counts)[:, None], np.zeros(len(counts), dtype=bool)
     basis = np.diag(1 / roots[:, 0])
-    return ScaledPrior(eta, sd_scale, basis, roots * mean, roots * spread, pooled, 1 / p)
+    return ScaledPrior(eta, sd_scale, basis, roots * mean, roots * spread, pooled, _SPREAD_RATE / p)
 
 
 def _eta(given: float | None, training: Training) -> float:

@@ -74,7 +74,10 @@ def boundary(
         others = f" and {len(held) - 3} more" if len(held) > 3 else ""
         note = fill(f"Slice at {values}{others}", 80)
         ax.set_title(note, loc="right", fontsize="x-small", parse_math=False)
-    extend_legend(ax, entries, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncols": 2}
+    # Without a layout engine to make room, a legend under the axes would be cut off.
+    managed = (figure := ax.get_figure(root=True)) and figure.get_layout_engine()
+    extend_legend(ax, entries, **(below if managed else {"loc": "upper left"}))
     return ax
 
 
@@ -103,9 +106,11 @@ def _densities(ax: Axes, band: BoundaryBand, groups: list[Floats]) -> list[Entry
     assert band.densities is not None
     entries: list[Entry] = []
     for k, (label, density) in enumerate(zip(band.classes, band.densities, strict=True)):
-        if len(values := groups[k][:, 0]):
-            bins = int(np.clip(np.sqrt(len(values)), 4, 40))
+        if len(values := groups[k][:, 0]) >= 30:
+            bins = int(min(np.sqrt(len(values)), 40))
             ax.hist(values, bins, density=True, color=colour(k), alpha=0.25, histtype="stepfilled")
+        else:
+            ax.vlines(values, 0, 0.08 * density.max(), color=colour(k))
         entries.append((ax.plot(band.axes[0], density, color=colour(k))[0], str(label)))
     return entries
 

@@ -25,6 +25,7 @@ from bayes_lda.plots.style import (
 from bayes_lda.printing import number, percent
 
 _CURVE = "bayes_lda curve"
+_DASHES = ("solid", "dashed", "dashdot")
 
 
 def roc(
@@ -46,10 +47,10 @@ def roc(
     ax : Axes, optional
     """
     ax, index = _unit_square(ax)
-    ax.fill_between(band.fpr, band.lower, band.upper, color=colour(index), alpha=0.2, linewidth=0)
-    (line,) = ax.plot(
-        np.append(0, band.fpr), np.append(0, band.tpr), color=colour(index), gid=_CURVE
-    )
+    pen: dict[str, Any] = {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
+    ax.fill_between(band.fpr, band.lower, band.upper, color=colour(index), alpha=0.13, linewidth=0)
+    ax.plot(band.fpr, np.transpose([band.lower, band.upper]), linewidth=0.5, alpha=0.7, **pen)
+    (line,) = ax.plot(np.append(0, band.fpr), np.append(0, band.tpr), gid=_CURVE, **pen)
     name, auc = band.positive if label is None else label, band.auc
     entries: list[Entry] = [
         (Patch(facecolor=BAND, alpha=0.4), band.description.replace("the ", "the\n")),
@@ -89,7 +90,7 @@ def calibration(result: Calibration, *, label: str | None = None, ax: Axes | Non
     name = result.positive if label is None else label
     label_axes(ax, "predicted probability", "observed frequency")
     entry = dots, f"{name}, with {percent(observed.prob)} intervals"
-    extend_legend(ax, [entry], loc="upper center", bbox_to_anchor=(0.5, -0.12))
+    extend_legend(ax, [entry], loc="upper left")
     return ax
 
 

@@ -55,7 +55,8 @@ def shared_covariance(checks: AssumptionChecks, *, ax: Axes | None = None) -> Ax
     line = ax.axvline(check.observed, color=colour(1), linewidth=2)
     label_axes(ax, "difference between the classes' covariances", "replicates")
     entries = [(ax.patches[-1], "replicated from the model"), (line, "the data")]
-    extend_legend(ax, entries, loc="upper center")
+    ax.margins(y=0.25)
+    extend_legend(ax, entries, loc="upper left")
     return _titled(ax, check)
 
 

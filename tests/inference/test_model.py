@@ -103,7 +103,7 @@ def test_informative_priors_are_in_the_users_units():
 
 def test_default_class_differences_follow_the_documented_student_t():
     mu, _ = prior_draws(build_model(X, Y))
-    law = stats.t(2, scale=np.sqrt(2 / 3) * X[:, 1].std(ddof=1))
+    law = stats.t(2, scale=np.sqrt(2) * X[:, 1].std(ddof=1))
     for first, second in [(0, 1), (1, 2)]:
         assert stats.kstest(mu[:, first, 1] - mu[:, second, 1], law.cdf).pvalue > 0.001
 
