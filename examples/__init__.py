@@ -1,0 +1,1 @@
+"""Runnable examples, benchmarks and validation studies."""

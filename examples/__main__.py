@@ -1,0 +1,23 @@
+"""Run every example, and refresh the figures and the table that the docs take from them."""
+
+import shutil
+
+from examples import (
+    credit_default,
+    extended_model,
+    growing_sample,
+    imbalanced_decisions,
+    many_classes,
+    messy_table,
+)
+from examples.common import DOCS, OUTPUT, publish
+
+if __name__ == "__main__":
+    for example in (credit_default, growing_sample, many_classes, messy_table, extended_model):
+        example.main(OUTPUT)
+    rates = imbalanced_decisions.main(OUTPUT)
+    publish("decisions.md", "rates", rates.rename_axis("Rule").reset_index())
+    pages = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    for figure in OUTPUT.glob("*.png"):
+        if f"figures/{figure.name}" in pages:
+            shutil.copy(figure, DOCS / "figures")

@@ -1,0 +1,21 @@
+"""Run the named benchmarks, or all of them."""
+
+import sys
+
+import pandas as pd
+
+from examples.benchmarks import analyses, classical, sampling
+from examples.common import publish
+
+BENCHMARKS = {
+    "textbook": sampling.against_textbook,
+    "scaling": sampling.scaling,
+    "plugin-fit": classical.fits,
+    "plugin-predict": classical.predictions,
+    "peers": analyses.against_peers,
+    "every-call": analyses.every_call,
+    "import": classical.imports,
+}
+
+for name in sys.argv[1:] or BENCHMARKS:
+    publish("performance.md", name, pd.DataFrame(BENCHMARKS[name]()).fillna(""))

@@ -1,0 +1,1 @@
+"""Calibration, coverage and prediction studies. ``make studies`` rewrites docs/validation.md."""

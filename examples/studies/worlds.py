@@ -1,0 +1,53 @@
+"""Simulated classification problems whose truth is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One design. ``distance`` is between neighbouring class means, in Mahalanobis units."""
+
+    p: int
+    n: int
+    distance: float
+    shares: tuple[float, ...]
+    flaw: str = "none"
+
+
+class World:
+    """One draw of a design: the classes differ in random directions, and features correlate."""
+
+    def __init__(self, cell: Cell, rng: np.random.Generator) -> None:
+        self.cell, self.rng, self.shares = cell, rng, np.array(cell.shares)
+        p, classes = cell.p, len(cell.shares)
+        self.covariance = 0.5 ** np.abs(np.subtract.outer(range(p), range(p)))
+        steps = rng.standard_normal((classes, p))
+        steps *= cell.distance / np.linalg.norm(steps, axis=1, keepdims=True)
+        self.means = steps.cumsum(axis=0) @ np.linalg.cholesky(self.covariance).T
+        if cell.flaw == "heavy tails":
+            self.laws = [stats.multivariate_t(m, 0.6 * self.covariance, df=5) for m in self.means]
+        else:
+            ratio = 3 if cell.flaw == "unequal covariances" else 1
+            self.laws = [
+                stats.multivariate_normal(mean, ratio**k * self.covariance)
+                for k, mean in enumerate(self.means)
+            ]
+
+    def rows(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts = (
+            law.rvs(n, random_state=self.rng) for law, n in zip(self.laws, counts, strict=True)
+        )
+        X = np.vstack([np.reshape(part, (-1, self.cell.p)) for part in parts])
+        return X, np.repeat(np.arange(len(counts)), counts)
+
+    def sample(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows in random proportions, redrawn until each class has two."""
+        while (counts := self.rng.multinomial(n, self.shares)).min() < 2:
+            pass
+        return self.rows(counts)
+
+    def log_joint(self, X: np.ndarray) -> np.ndarray:
+        return np.log(self.shares) + np.transpose([law.logpdf(X) for law in self.laws])
