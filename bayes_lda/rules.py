@@ -22,6 +22,7 @@ from bayes_lda.arrays import (
 from bayes_lda.covariance import Covariance, CovarianceDraws
 from bayes_lda.data.training import Scaling
 from bayes_lda.data.validation import refuse_infinity
+from bayes_lda.progress import tracked
 
 
 class LinearScores:
@@ -143,7 +144,7 @@ class Rules(LinearScores):
             result[rows] = values
 
         size = self._block_rows(X.shape[1])
-        for block in blocks(len(X), size):
+        for block in tracked(list(blocks(len(X), size)), "Predicting"):
             values = X[block].astype(np.float64, copy=False)
             if surely_finite(values):
                 store(block, function(self, values))
@@ -157,7 +158,7 @@ class Rules(LinearScores):
         if incomplete:
             rows = np.concatenate(incomplete)
             missing = np.isnan(X[np.ix_(rows, self.scaling.kept)])
-            for alike in group_by_pattern(missing):
+            for alike in tracked(group_by_pattern(missing), "Marginalising"):
                 rules = self.marginal(~missing[alike[0]])
                 for block in blocks(len(alike), size):
                     store(rows[alike[block]], function(rules, X[rows[alike[block]]]))
@@ -167,7 +168,7 @@ class Rules(LinearScores):
     def _block_rows(self, n_columns: int) -> int:
         """Fit the cache, but take enough rows to repay reading many features' coefficients."""
         width = len(self) * max(self.n_classes - 1, 1)
-        repaying = min(n_columns, 32 * CACHE_VALUES // width)
+        repaying = min(n_columns, 256, 32 * CACHE_VALUES // width)
         return max(CACHE_VALUES // max(width, n_columns // 16, 4), repaying)
 
 

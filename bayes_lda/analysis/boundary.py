@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_lda.analysis.fits import parts
+from bayes_lda.analysis.margins import find_cutoff, fitted_margins, margin_bounds
 from bayes_lda.analysis.views import View, fisher_view, slice_view
-from bayes_lda.arrays import CACHE_VALUES, Floats, Labels, Mask, blocks
+from bayes_lda.arrays import Floats, Labels, Mask
 from bayes_lda.data.training import Scaling
 from bayes_lda.decisions import check_threshold
-from bayes_lda.intervals import Interval, check_prob, quantiles, tails
-from bayes_lda.predictive import class_scores
+from bayes_lda.intervals import Interval, check_prob, tails
 from bayes_lda.printing import Printable, Section, number, percent
 from bayes_lda.rules import LinearScores, Rules
 
@@ -145,12 +145,11 @@ def boundary_band(
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
     flat = _restricted(rules, view, training.shares @ centroids, sds)
-    scores = np.vstack([class_scores(flat, block) for block in _in_blocks(points, flat)])
-    estimate = _margins(scores[..., None])[..., 0]
+    estimate = fitted_margins(flat, points)
     lower = upper = np.full_like(estimate, np.nan)
     factor = 1.0
     if len(rules) > 1:
-        lower, upper, factor = _bounds(flat, points, levels, prob if simultaneous else None)
+        lower, upper, factor = margin_bounds(flat, points, levels, prob if simultaneous else None)
     shape = (resolution,) * len(axes) if rules.n_classes == 2 else (-1, *map(len, axes))
     estimate, lower, upper = (part.T.reshape(shape) for part in (estimate, lower, upper))
 
@@ -158,7 +157,7 @@ def boundary_band(
     if len(axes) == 1:
         densities = np.exp(-0.5 * ((axes[0] - centroids) / sds) ** 2) / (sds * np.sqrt(2 * np.pi))
         if rules.n_classes == 2:
-            cutoff = _cutoff(flat, threshold, prob, factor)
+            cutoff = find_cutoff(flat, threshold, prob, factor)
     return BoundaryBand(
         view=view,
         axes=axes,
@@ -190,90 +189,6 @@ def _restricted(rules: Rules, view: View, centre: Floats, sds: Floats) -> Linear
     coef = rules.coef @ view.steps.T * sds
     intercept = rules.intercept + rules.coef @ (view.origin + centre @ view.steps)
     return LinearScores(scaling, coef, intercept)
-
-
-def _in_blocks(points: Floats, flat: LinearScores) -> list[Floats]:
-    size = CACHE_VALUES // (len(flat) * (flat.n_classes - 1))
-    return [points[block] for block in blocks(len(points), size)]
-
-
-def _margins(scores: Floats) -> Floats:
-    """(points, classes, draws): each class against its strongest rival; for two, the second."""
-    if scores.shape[1] == 2:
-        return scores[:, 1:] - scores[:, :1]
-    best = scores.max(axis=1, keepdims=True)
-    winner = scores == best
-    runner_up = np.where(winner, -np.inf, scores).max(axis=1, keepdims=True)
-    tied = winner.sum(axis=1, keepdims=True) > 1
-    return scores - np.where(winner & ~tied, runner_up, best)
-
-
-def _bounds(
-    flat: LinearScores, points: Floats, levels: tuple[float, float], overall: float | None
-) -> tuple[Floats, Floats, float]:
-    """Bounds (points, margins), and the factor by which they were stretched to hold ``overall``."""
-    pieces, worst = [], np.zeros(len(flat))
-    for block in _in_blocks(points, flat):
-        draws = flat.log_odds(block) if flat.n_classes == 2 else _margins(flat.scores(block))
-        draws = draws.reshape(-1, len(flat)).astype(np.float32)
-        pieces.append(quantiles(draws, (levels[0], 0.5, levels[1])))
-        if overall:
-            worst = np.maximum(worst, _excursions(draws, pieces[-1].astype(np.float32)))
-    pointwise = np.hstack(pieces).reshape(3, len(points), -1)
-    factor = max(float(np.quantile(worst, overall)), 1.0) if overall else 1.0
-    return *_stretch(pointwise, factor), factor
-
-
-def _excursions(draws: Floats, pointwise: Floats) -> Floats:
-    """How far each drawn surface (points, draws) strays at its worst, in pointwise half-widths."""
-    lower, middle, upper = pointwise[..., None]
-    deviation = draws - middle
-    above, below = np.maximum(upper - middle, 1e-12), np.minimum(lower - middle, -1e-12)
-    return np.maximum(deviation / above, deviation / below).max(axis=0)
-
-
-def _stretch(pointwise: Floats, factor: float) -> tuple[Floats, Floats]:
-    lower, middle, upper = pointwise
-    return middle - factor * (middle - lower), middle + factor * (upper - middle)
-
-
-def _cutoff(flat: LinearScores, threshold: float, prob: float, factor: float) -> Interval:
-    """The points whose interval holds the threshold. Unless the slope's sign is sure, no finite
-    interval contains them all."""
-    from scipy.optimize import brentq
-
-    slopes = flat.coef[:, 1, 0] - flat.coef[:, 0, 0]
-    offsets = flat.intercept[:, 1] - flat.intercept[:, 0] - threshold
-    centre, sd, (low, high) = flat.scaling.centre[0], flat.scaling.scale[0], tails(prob)
-
-    def bounds(draws: Floats) -> tuple[Floats, Floats]:
-        return _stretch(quantiles(draws, (low, 0.5, high)), factor)
-
-    def crossing(side: int) -> float:
-        def excess(z: float) -> Floats:
-            return bounds(offsets + slopes * z)[side]
-
-        reach = 10.0
-        while excess(-reach) * excess(reach) > 0:
-            reach *= 10
-        return float(centre + sd * brentq(excess, -reach, reach, xtol=1e-9))
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean_rule = float(centre - sd * offsets.mean() / slopes.mean())
-    if len(flat) == 1:
-        return Interval(mean_rule, np.nan, np.nan, prob)
-    if np.prod(bounds(slopes)) <= 0:
-        return Interval(mean_rule, -np.inf, np.inf, prob)
-    ends = sorted([crossing(0), crossing(1)])
-
-    def predictive(x: float) -> float:
-        return float(np.diff(class_scores(flat, np.array([[x]]))).item() - threshold)
-
-    # The averaged rule, which predict uses, may level off before it reaches an extreme threshold.
-    around = 2 * ends[0] - ends[1], 2 * ends[1] - ends[0]
-    crosses = predictive(around[0]) * predictive(around[1]) < 0
-    estimate = brentq(predictive, *around, xtol=1e-7 * sd) if crosses else mean_rule
-    return Interval.around(estimate, ends, prob)
 
 
 def _ellipse_roots(offsets: Floats, prob: float) -> Floats:

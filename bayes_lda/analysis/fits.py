@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayes_lda.arrays import Floats, Indices, Labels, RandomState, as_seed
 from bayes_lda.data.training import Training
@@ -36,8 +37,8 @@ def training_rows(fit: BaseLDA, X: Any, y: Any) -> tuple[Floats, Indices]:
     moments, rows = training.moments, training.scaling.standardise(values)
     same = np.allclose(np.bincount(codes, minlength=len(moments.counts)), moments.counts)
     if same:
-        means = np.array([rows[codes == k].mean(axis=0) for k in range(len(moments.counts))])
-        same = not (np.abs(means - moments.means) > 1e-4).any()
+        means = pd.DataFrame(rows).groupby(codes).mean().to_numpy()
+        same = not (np.abs(means - training.observed_means) > 1e-4).any()
     if not same:
         raise ValueError(
             "X and y must be the rows that were fitted, but their class counts or means differ. "

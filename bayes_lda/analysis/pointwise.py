@@ -80,7 +80,8 @@ def log_densities(
         scale = marginal.scaling.scale
         constants = -(log_determinants + len(scale) * np.log(2 * np.pi)) / 2 - np.log(scale).sum()
         flat = precisions.reshape(len(precisions), -1).T
-        for block in blocks(len(alike), 8 * CACHE_VALUES // (len(stored) * rules.n_classes)):
+        width = max(len(stored) * rules.n_classes, len(flat) // 8)
+        for block in blocks(len(alike), 8 * CACHE_VALUES // width):
             rows = alike[block]
             z, scores = marginal.scaling.standardise(X[rows]), marginal.scores(X[rows])
             squares = (z[:, :, None] * z[:, None]).reshape(len(z), -1) @ flat

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,10 @@ class View:
             [offsets[:, axis != 0] @ axis[axis != 0] for axis in self.projection]
         )
 
+    def same_axes(self, other: "View") -> bool:
+        mine, theirs = (v.scaling.widen(v.projection / v.scaling.scale) for v in (self, other))
+        return self.names == other.names and np.array_equal(mine, theirs)
+
     def project(self, points: Floats) -> Floats:
         """Coordinates of points (..., features) in standard units."""
         return (points - self.origin) @ self.projection.T
@@ -71,7 +75,9 @@ def slice_view(
         ranked = np.argsort(-np.ptp(rules.coef.mean(axis=0), axis=0), kind="stable")
         shown = np.sort(ranked[~np.isin(ranked, fixed)][:2])
     else:
-        shown = _positions([features] if isinstance(features, str | int) else features, scaling)
+        shown = _positions(
+            [features] if isinstance(features, str | int | np.integer) else features, scaling
+        )
     if not 1 <= len(shown) == len(set(shown)) <= 2 or np.isin(shown, fixed).any():
         raise ValueError("features must be one or two different features that at does not hold.")
     values, names = scaling.centre + scaling.scale * origin, scaling.kept_names
@@ -94,11 +100,9 @@ def fisher_view(rules: Rules, training: Training) -> View:
 
 
 def _positions(features: Sequence[Any], scaling: Scaling) -> Indices:
-    """Positions among the kept features, of names or column positions."""
-    every = range(len(scaling.names))
-    names = [
-        scaling.names[int(f)] if isinstance(f, Integral) and f in every else f for f in features
-    ]
+    """Positions among the kept features, of names or, failing that, column positions."""
+    known = dict(enumerate(scaling.names))
+    names = [str(f) if str(f) in scaling.names else known.get(f, f) for f in features]
     if unknown := [name for name in names if name not in scaling.kept_names]:
         raise ValueError(
             f"{listing(unknown)} not among the fitted features: {listing(scaling.kept_names)}."

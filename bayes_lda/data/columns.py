@@ -10,12 +10,13 @@ import numpy as np
 from bayes_lda.arrays import Floats, Indices, triangular_root
 from bayes_lda.data.completion import complete, observed_moments
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.relations import Relations
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.printing import listing
 
 DEPENDENT = 1e-6
 """A column that keeps less than this share of its sd, given others, is a combination of them.
-That is above the rounding of float32, in which exact sums often arrive."""
+Where rounding could have left more than that, the tolerance rises, to at most a thousandth."""
 
 _CONSTANT = 1e-13  # of the column's magnitude
 
@@ -23,8 +24,8 @@ type Dependencies = dict[int, Indices]
 """For each redundant column, the columns that determine it."""
 
 
-def informative_columns(moments: Moments, names: list[str]) -> Indices:
-    """Return the columns to fit, and warn once about the rest."""
+def informative_columns(moments: Moments, names: list[str]) -> tuple[Indices, Relations]:
+    """Return the columns to fit and their relations to the others. Warn once about those."""
     label = np.array(names, dtype=object)
     _, means, sds = observed_moments(moments)
     rounding = _CONSTANT * np.abs(means).max(axis=0)
@@ -37,7 +38,8 @@ def informative_columns(moments: Moments, names: list[str]) -> Indices:
     varying = np.flatnonzero(~flat)
     selected = moments.select(varying)
     find = _redundant_despite_gaps if len(selected.gaps) else _redundant
-    redundant = find(selected, label[varying])
+    noise = moments.rounding * (np.abs(means).max(axis=0)[varying] / sds[varying]).max()
+    redundant = find(selected, label[varying], float(np.clip(2 * noise, DEPENDENT, 1e-3)))
     reasons = [f"{listing(label[flat])} (constant or empty)"] if flat.any() else []
     reasons += [
         f"{label[varying[j]]!r} (determined by {listing(label[varying[parents]])})"
@@ -47,7 +49,8 @@ def informative_columns(moments: Moments, names: list[str]) -> Indices:
         rest = f"; and {len(reasons) - 10} more" if len(reasons) > 10 else ""
         message = f"Ignoring columns that add no information: {'; '.join(reasons[:10])}{rest}."
         warnings.warn(message, DataWarning, stacklevel=5)
-    return np.delete(varying, list(redundant))
+    groups = [varying[[*parents, j]] for j, parents in redundant.items() if len(parents)]
+    return np.delete(varying, list(redundant)), Relations.among(moments, groups)
 
 
 def smallest_pivot(root: Floats) -> float:
@@ -58,26 +61,25 @@ def smallest_pivot(root: Floats) -> float:
     return float((np.abs(np.diag(triangle)) / np.linalg.norm(root, axis=0)).min())
 
 
-def rank(root: Floats, scale: Floats | None = None) -> int:
-    """How many directions vary, after dividing the columns by ``scale`` or by their own size."""
-    scale = np.linalg.norm(root, axis=0) if scale is None else scale
-    return int(np.linalg.matrix_rank(root / scale, tol=DEPENDENT / 2))
+def rank(root: Floats, tolerance: float = DEPENDENT) -> int:
+    """How many directions vary, with each column divided by its own size."""
+    return int(np.linalg.matrix_rank(root / np.linalg.norm(root, axis=0), tol=tolerance / 2))
 
 
-def _redundant(moments: Moments, names: np.ndarray) -> Dependencies:
-    if smallest_pivot(moments.root) > DEPENDENT:
+def _redundant(moments: Moments, names: np.ndarray, tolerance: float) -> Dependencies:
+    if smallest_pivot(moments.root) > tolerance:
         return {}
     scale = np.linalg.norm(moments.root, axis=0)
     total = np.vstack([moments.root, moments.between_root])
     # A dependency within the classes is redundancy only if the class means obey it too.
-    if rank(_with_unit_means(moments, scale)) == rank(moments.root):
-        return _dependencies(total)
+    if rank(_with_unit_means(moments, scale), tolerance) == rank(moments.root, tolerance):
+        return _dependencies(total, tolerance)
     if moments.dof < 2 * moments.n_features:
         # So few rows leave some combination constant within classes by chance; a prior or
         # shrinkage deals with that. Only a copied column is certainly redundant.
-        return _copies(total) if moments.dof >= 3 else {}
-    kept = np.delete(np.arange(len(names)), list(redundant := _dependencies(total)))
-    for j, parents in _dependencies(moments.root[:, kept]).items():
+        return _copies(total, tolerance) if moments.dof >= 3 else {}
+    kept = np.delete(np.arange(len(names)), list(redundant := _dependencies(total, tolerance)))
+    for j, parents in _dependencies(moments.root[:, kept], tolerance).items():
         raise _separation_error(f"A combination of {listing(names[kept[[*parents, j]]])}")
     return redundant
 
@@ -88,40 +90,40 @@ def _with_unit_means(moments: Moments, scale: Floats) -> Floats:
     return np.vstack([moments.root / scale, between / max(np.abs(between).max(), 1)])
 
 
-def _dependencies(root: Floats) -> Dependencies:
+def _dependencies(root: Floats, tolerance: float) -> Dependencies:
     """Go through the columns in order, keeping each that the kept ones do not determine."""
     columns = root / np.maximum(np.linalg.norm(root, axis=0), np.finfo(float).tiny)
     basis, kept, dropped = np.empty((len(root), 0)), [], []
     for j, column in enumerate(columns.T):
         for _ in range(2):  # Gram-Schmidt needs a second pass to stay orthogonal
             column = column - basis @ (column @ basis)
-        if (size := np.linalg.norm(column)) > DEPENDENT:
+        if (size := np.linalg.norm(column)) > tolerance:
             basis = np.column_stack([basis, column / size])
             kept.append(j)
         else:
             dropped.append(j)
     weights = np.linalg.lstsq(columns[:, kept], columns[:, dropped])[0]
-    involved = np.abs(weights.T) > 10 * DEPENDENT
+    involved = np.abs(weights.T) > 10 * tolerance
     return {j: np.array(kept, int)[parents] for j, parents in zip(dropped, involved, strict=True)}
 
 
-def _copies(root: Floats) -> Dependencies:
+def _copies(root: Floats, tolerance: float) -> Dependencies:
     """Find columns that are another in new units, without comparing all pairs."""
     columns = root / np.linalg.norm(root, axis=0)
     probe = np.cos(np.arange(len(root)) + 1.0)
     signature = np.abs(probe @ columns) / np.linalg.norm(probe)
     order, copies = np.argsort(signature), {}
-    for alike in np.split(order, np.flatnonzero(np.diff(signature[order]) > DEPENDENT) + 1):
+    for alike in np.split(order, np.flatnonzero(np.diff(signature[order]) > tolerance) + 1):
         alike = np.sort(alike)
         while len(alike) > 1:
             first, alike = alike[:1], alike[1:]
-            same = 1 - np.abs(columns[:, first[0]] @ columns[:, alike]) < DEPENDENT**2
+            same = 1 - np.abs(columns[:, first[0]] @ columns[:, alike]) < tolerance**2
             copies.update(dict.fromkeys(alike[same].tolist(), first))
             alike = alike[~same]
     return dict(sorted(copies.items()))
 
 
-def _redundant_despite_gaps(moments: Moments, names: np.ndarray) -> Dependencies:
+def _redundant_despite_gaps(moments: Moments, names: np.ndarray, tolerance: float) -> Dependencies:
     """Let a rough completion propose each dependency, and the observed cells confirm it."""
     rough = complete(moments, rough=True).root
     correlation = rough.T @ rough / np.outer(*[np.linalg.norm(rough, axis=0)] * 2)
@@ -136,15 +138,21 @@ def _redundant_despite_gaps(moments: Moments, names: np.ndarray) -> Dependencies
         columns = np.sort(suspects[testable][:50])
         if j not in columns:
             continue
-        parents = _dependencies(moments.select(columns).root).get(np.searchsorted(columns, j))
+        parents = _dependencies(moments.select(columns).root, tolerance).get(
+            np.searchsorted(columns, j)
+        )
         if parents is None:
             continue
         # More rows see the few columns involved, and the dependency must hold in them all.
         involved = np.append(columns[parents], j)
         confirming = moments.select(involved)
-        if len(parents) in _dependencies(np.vstack([confirming.root, confirming.between_root])):
+        if len(parents) in _dependencies(
+            np.vstack([confirming.root, confirming.between_root]), tolerance
+        ):
             redundant[int(j)] = involved[:-1]
-        elif len(parents) in _dependencies(confirming.root) and confirming.dof > 2 * len(names):
+        elif len(parents) in _dependencies(confirming.root, tolerance) and confirming.dof > 2 * len(
+            names
+        ):
             raise _separation_error(f"A combination of {listing(names[involved])}")
     return dict(sorted(redundant.items()))
 

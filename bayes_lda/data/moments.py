@@ -25,6 +25,8 @@ class Moments:
         The scatter is ``root.T @ root``. A root keeps the digits that forming the scatter loses,
         and is small when there are more features than rows.
     gaps : Gaps
+    rounding : float
+        The relative precision of the numbers as they were given.
     """
 
     classes: Labels
@@ -32,6 +34,7 @@ class Moments:
     means: Floats
     root: Floats
     gaps: Gaps
+    rounding: float = float(np.finfo(float).eps)
 
     @classmethod
     def of_complete(cls, classes: Labels, rows: Gaps) -> Self:
@@ -95,7 +98,8 @@ class Moments:
         share, step = b.counts / np.where(counts > 0, counts, 1), b.means - a.means
         root = triangular_root(a.root, b.root, np.sqrt(a.counts * share)[:, None] * step)
         gaps = Gaps.stack([a.gaps, b.gaps]).reduced()
-        return Moments(classes, counts, a.means + share[:, None] * step, root, gaps)
+        means = a.means + share[:, None] * step
+        return Moments(classes, counts, means, root, gaps, max(self.rounding, other.rounding))
 
     def _among(self, classes: Labels) -> "Moments":
         place = (classes[:, None] == self.classes).astype(float)

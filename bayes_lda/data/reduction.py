@@ -16,6 +16,7 @@ from bayes_lda.data.validation import (
     display_names,
     encode_labels,
     refuse_infinity,
+    rounding_of,
 )
 from bayes_lda.printing import listing
 
@@ -30,7 +31,7 @@ def class_moments(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = F
     One pass sums products. If that would lose digits (wide or nearly collinear data), or with
     ``from_rows``, a second pass factorises the centred rows themselves.
     """
-    names, X = column_names(X), as_features(X)
+    names, rounding, X = column_names(X), rounding_of(X), as_features(X)
     classes, codes = encode_labels(y, len(X))
     rows = _Rows(X, codes, as_weights(sample_weight, len(X)), display_names(names, X.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -46,7 +47,7 @@ def class_moments(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = F
         )
     weighted = (counts > 0) | gaps.design.any(axis=0)
     gaps = Gaps(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
-    return Moments(classes[weighted], counts[weighted], means[weighted], root, gaps)
+    return Moments(classes[weighted], counts[weighted], means[weighted], root, gaps, rounding)
 
 
 class _Rows:

@@ -8,10 +8,11 @@ import numpy as np
 
 from bayes_lda.arrays import Floats, Indices, Labels
 from bayes_lda.data.columns import informative_columns, rank, smallest_pivot
-from bayes_lda.data.completion import complete
+from bayes_lda.data.completion import complete, observed_moments
 from bayes_lda.data.distributed import distributed_moments, is_dask
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.reduction import class_moments
+from bayes_lda.data.relations import Relations
 from bayes_lda.data.validation import NotEnoughDataError, column_names, display_names
 from bayes_lda.printing import listing
 
@@ -53,6 +54,9 @@ class Training:
     scaling : Scaling
     moments : Moments
         Of the kept columns in standard units, completed by EM if cells were missing.
+    observed_means : (classes, kept)
+        From each column's own cells, in standard units. They identify the training rows.
+    relations : Relations
     ignored_centre : (ignored,)
     ignored_slopes : (kept, ignored)
         Give each ignored column, in the user's units, from a row in standard units.
@@ -60,6 +64,8 @@ class Training:
 
     scaling: Scaling
     moments: Moments
+    observed_means: Floats
+    relations: Relations
     ignored_centre: Floats
     ignored_slopes: Floats
 
@@ -115,14 +121,16 @@ def prepare(moments: Moments, names: list[str]) -> tuple[Training, Moments]:
     Returns the training record, and the moments in its standard units with their gaps still open.
     """
     _check_sizes(moments)
-    kept = informative_columns(moments, names)
+    kept, relations = informative_columns(moments, names)
+    moments = relations.recover_moments(moments)
     selected = moments.select(kept)
     filled = complete(selected)
     scale = np.linalg.norm(filled.root, axis=0) / np.sqrt(filled.dof)
     scaling = Scaling(names, kept, filled.grand_mean, scale)
     standard = filled.rescale(scaling.centre, scale)
-    training = Training(scaling, standard, *_ignored_columns(moments, scaling))
-    return training, standard if filled is selected else selected.rescale(scaling.centre, scale)
+    observed = standard if filled is selected else selected.rescale(scaling.centre, scale)
+    ignored = _ignored_columns(moments, scaling)
+    return Training(scaling, standard, observed_moments(observed)[1], relations, *ignored), observed
 
 
 def _check_sizes(moments: Moments) -> None:

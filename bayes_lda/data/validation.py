@@ -71,6 +71,13 @@ def _frame_values(frame: pd.DataFrame) -> Floats:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
+def rounding_of(X: Any) -> float:
+    """The relative precision of X's numbers: that of float32 if any column has that type."""
+    dtypes = np.asarray(X.dtypes).tolist() if hasattr(X, "dtypes") else [getattr(X, "dtype", "")]
+    single = any(str(dtype).lower() == "float32" for dtype in set(dtypes))
+    return float(np.finfo(np.float32 if single else np.float64).eps)
+
+
 def refuse_infinity(values: Floats, rows: Indices, names: list[str]) -> None:
     """Raise if ``values``, which are these ``rows`` of X, hold an infinity."""
     infinite = np.isinf(values)

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from bayes_lda.arrays import RandomState, as_seed
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.training import Training, read
-from bayes_lda.estimators.base import BaseLDA, check_choice
+from bayes_lda.estimators.base import BaseLDA
+from bayes_lda.estimators.fitting import check_choice
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.idata import from_idata, to_idata
 from bayes_lda.inference.posterior import (

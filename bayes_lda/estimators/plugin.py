@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.training import Training
-from bayes_lda.estimators.base import BaseLDA, check_choice
+from bayes_lda.estimators.base import BaseLDA
+from bayes_lda.estimators.fitting import check_choice
 from bayes_lda.inference.plugin import (
     MAX_LSQR_FEATURES,
     SOLVERS,

@@ -19,6 +19,7 @@ import pandas as pd
 from bayes_lda.covariance import CovarianceDraws, FactoredCovariance, InverseWishartLaw
 from bayes_lda.data.gaps import Gaps
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.relations import Relations
 from bayes_lda.data.training import Scaling, Training
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.posterior import Posterior
@@ -33,7 +34,7 @@ _VERSION, _CONTENTS, _ARRAYS = "bayes_lda_format", "bayes_lda_contents", "bayes_
 _RECORDS: dict[str, Any] = {
     record.__name__: record
     for record in (
-        *(Gaps, Moments, Scaling, Training, Rules),
+        *(Gaps, Moments, Relations, Scaling, Training, Rules),
         *(FactoredCovariance, CovarianceDraws, InverseWishartLaw),
         *(LKJPrior, InverseWishartPrior, Posterior, Diagnostics),
     )
@@ -136,7 +137,10 @@ def _encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
         return items if isinstance(value, list) else {"tuple": items}
     value = value.item() if isinstance(value, np.generic) else value
     if not (value is None or isinstance(value, str | int | float)):
-        raise ValueError(f"Cannot save {value!r} ({place}). Use text, numbers or booleans.")
+        raise ValueError(
+            f"Cannot save {value!r}: labels and settings must be text, numbers or booleans. For "
+            "labels, fit on y.astype(str)."
+        )
     return value
 
 

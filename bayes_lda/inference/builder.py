@@ -49,7 +49,7 @@ def build_model(
     proportions = None if priors is None else as_proportions(priors, training.classes)
     rows = None
     if likelihood == "rows":
-        values = as_features(X)
+        values = training.relations.recover(as_features(X))
         rows = values, label_positions(y, training.classes, len(values))
 
     from bayes_lda.inference.model import labelled_model, model_data

@@ -18,8 +18,8 @@ from bayes_lda.inference.scaled_prior import scale_prior
 from bayes_lda.rules import Rules
 
 MAX_FEATURES = {"gibbs": 300, "nuts": 100, "exact": 50_000}
-MAX_MEANS = 100_000
-"""The most classes x features that any posterior takes."""
+MAX_CLASSES = 500
+MAX_MEANS = 100_000  # classes x features
 
 _RESAMPLE_DRAWS = 256
 
@@ -76,11 +76,11 @@ def check_width(sampler: str, n_features: int) -> None:
 
 def sample(plan: Plan, training: Training, observed: Moments) -> tuple[Rules, Posterior]:
     """Sample the posterior, given the moments in standard units with their gaps."""
-    size = training.moments.means.size
-    if size > MAX_MEANS:
+    size, n_classes = training.moments.means.size, len(training.classes)
+    if size > MAX_MEANS or n_classes > MAX_CLASSES:
         raise ValueError(
-            f"Classes x features is {size:,}, and a posterior's limit is {MAX_MEANS:,}. Use "
-            "PluginLDA(shrinkage='auto'), or select features first."
+            f"With {n_classes:,} classes, classes x features is {size:,}; a posterior's limits "
+            f"are {MAX_CLASSES} and {MAX_MEANS:,}. Use PluginLDA(shrinkage='auto')."
         )
     storable = max(STORED_VALUES // size, MIN_ESS) // plan.chains
     plan = replace(plan, draws=min(plan.draws, max(storable, 4)))

@@ -42,15 +42,17 @@ def boundary(
     ----------
     band : BoundaryBand
     X, y : optional
-        Rows to draw, with all the fit's columns.
+        Rows to draw, with all the fit's columns. One that lacks an axis's cells is left out.
     plugin : BoundaryBand, optional
         A plug-in fit's boundary over the same features, drawn dashed.
     ax : Axes, optional
     """
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y, or neither.")
-    if plugin is not None and plugin.view.names != band.view.names:
-        raise ValueError(f"plugin is over {plugin.view.names}, but band is over {band.view.names}.")
+    if plugin is not None and not band.view.same_axes(plugin.view):
+        raise ValueError(
+            "plugin and band must be over the same features. Fisher's axes differ between fits."
+        )
     groups: list[Floats] = [np.empty((0, len(band.axes)))] * len(band.classes)
     if X is not None:
         points = band.view.coordinates(X)

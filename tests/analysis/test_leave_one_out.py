@@ -90,6 +90,9 @@ def test_other_rows_and_lone_rows_are_refused():
     X, y = simulate()
     with pytest.raises(ValueError, match="rows that were fitted"):
         loo(PluginLDA().fit(X, y), *simulate(seed=1))
+    holed = punch(X, 0.2)
+    with pytest.raises(ValueError, match="rows that were fitted"):
+        loo(PluginLDA().fit(holed, y), holed, y[::-1])
     X, y = simulate((9, 9, 1))
     with pytest.raises(ValueError, match="Class 2 has one row"):
         loo(PluginLDA().fit(X, y), X, y)

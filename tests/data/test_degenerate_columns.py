@@ -59,7 +59,24 @@ def test_redundancy_is_found_among_gaps(p, share):
     X = punch(np.column_stack([X, X[:, 0] - X[:, 2]]), share)
     with pytest.warns(DataWarning, match=f"'x{p}' .determined by 'x0', 'x2'"):
         fit = PluginLDA().fit(X, y)
+    X[:, 0] = np.where(np.isnan(X[:, 0]), X[:, p] + X[:, 2], X[:, 0])
+    X[:, 2] = np.where(np.isnan(X[:, 2]), X[:, 0] - X[:, p], X[:, 2])
     assert_allclose(fit.coef_[:, :p], PluginLDA().fit(X[:, :p], y).coef_, rtol=1e-6)
+
+
+def test_a_redundant_column_stands_in_for_missing_cells(make, table):
+    X, y = table
+    holed = X.assign(a=X.a.where(X.index % 4 == 0), fahrenheit=32 + 1.8 * X.a)
+    with pytest.warns(DataWarning, match="'fahrenheit'"):
+        fit = make().fit(holed, y)
+    assert_allclose(fit.predict_proba(holed), make().fit(X, y).predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(170, "float32"), (1e11, "float64")])
+def test_rounding_does_not_hide_a_sum(table, offset, dtype):
+    X = (table[0] + offset).astype(dtype)
+    with pytest.warns(DataWarning, match="'total' .determined by 'a', 'b'"):
+        PluginLDA().fit(X.assign(total=X.a + X.b), table[1])
 
 
 def test_a_copy_is_found_in_wide_data():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from bayes_lda import BayesianLDA, PluginLDA
+from bayes_lda import BayesianLDA, DataWarning, PluginLDA, boundary_band
 from tests.helpers import simulate, z_limit
 
 X, Y = simulate((20, 15, 10))
@@ -75,6 +75,24 @@ def test_batches_equal_one_fit_when_classes_appear_late(make):
         fit.partial_fit(X[rows], Y[rows], classes=[0, 1, 2])
     expected = make(priors=[0.2, 0.3, 0.5]).fit(X, Y).predict_proba(X)
     assert_allclose(fit.predict_proba(X), expected, atol=1e-6)
+
+
+def test_a_batch_that_cannot_be_fitted_yet_is_held():
+    holed = X.copy()
+    holed[35, 0] = np.nan
+    fit = PluginLDA().partial_fit(holed[:35], Y[:35])
+    with pytest.warns(DataWarning, match="held.*Class 2 has no observed value"):
+        fit.partial_fit(holed[35:36], Y[35:36])
+    assert fit.predict_proba(X).shape == (45, 2)
+    assert_allclose(fit.partial_fit(holed[36:], Y[36:]).coef_, PluginLDA().fit(holed, Y).coef_)
+
+
+def test_integer_column_names_are_names():
+    frame = pd.DataFrame(X, columns=[1, 2, 3])
+    fit = PluginLDA().fit(frame, Y)
+    assert boundary_band(fit, [1, 3]).view.names == ["1", "3"]
+    with pytest.raises(ValueError, match="same order"):
+        fit.predict(frame[[3, 1, 2]])
 
 
 def test_a_failed_fit_leaves_the_earlier_one_whole(make):

@@ -85,7 +85,8 @@ def test_arviz_opens_the_file(tmp_path, iris_bayes):
 def test_files_of_format_1_still_open(name):
     expected = json.loads((FIXTURES / "format_1.json").read_text())
     fit = load(FIXTURES / f"format_1_{name}.nc")
-    rows = pd.DataFrame(expected["rows"], dtype=float)
+    # The last row has a gap, for which the conjugate posterior would draw afresh.
+    rows = pd.DataFrame(expected["rows"], dtype=float)[: len(expected[name])]
     assert fit.classes_.tolist() == ["no", "yes"]
     assert_allclose(fit.predict_proba(rows), expected[name], atol=1e-6)
 

@@ -103,3 +103,8 @@ def test_past_a_limit_the_refusal_comes_before_any_row_is_read(estimator, p, way
     endless = np.broadcast_to(0.0, (10**9, p))
     with pytest.raises(ValueError, match=way_out):
         estimator.fit(endless, None)
+
+
+def test_too_many_classes_are_refused():
+    with pytest.raises(ValueError, match="501 classes.*PluginLDA"):
+        BayesianLDA().fit(*simulate((2,) * 501))

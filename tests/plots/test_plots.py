@@ -83,7 +83,10 @@ def test_many_classes_get_a_region_each(iris, iris_bayes):
 
 
 def test_rows_with_other_columns_are_refused(awkward):
-    plugin, _, X, y = awkward
+    plugin, bayes, X, y = awkward
+    band, line = (bl.boundary_band(fit, fisher=True) for fit in (bayes, plugin))
+    with pytest.raises(ValueError, match="axes differ between fits"):
+        plots.boundary(band, plugin=line)
     with pytest.raises(ValueError, match="fit's columns, in order"):
         plots.boundary(bl.boundary_band(plugin), X[NAMES[::-1]], y)
 
