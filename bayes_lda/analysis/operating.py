@@ -108,7 +108,9 @@ def auc_difference(
     # The prior row is any of the test rows, and both classifiers rank it.
     discord = np.var(placements(a.scores, a.scores) - placements(b.scores, b.scores))
     variance = sum((g.var() + PRIOR_ROWS * discord / len(g)) / (len(g) - 1) for g in gains)
-    margin, difference = stdtrit(fewest - 1, tails(prob)[1]) * np.sqrt(variance), gains[0].mean()
+    # Classifiers that rank these rows alike may still part ways between them: allow half a row.
+    margin = stdtrit(fewest - 1, tails(prob)[1]) * np.sqrt(variance) + 0.5 / len(a.truth)
+    difference = gains[0].mean()
     return Interval.around(
         difference, np.clip(difference + np.array([-margin, margin]), -1, 1), prob
     )

@@ -64,7 +64,7 @@ def against_peers() -> Iterator[Row]:
 
 
 def every_call() -> Iterator[Row]:
-    shapes = [(200, 3, 2), (20_000, 20, 4)]
+    shapes = [(200, 3, 2), (10_000, 20, 4)]
     small, large = (list(_calls(*shape)) for shape in shapes)
     for first, second in zip(small, large, strict=True):
         cells = (f"{result['Time']}, {result['Peak MB']} MB" for result in (first, second))

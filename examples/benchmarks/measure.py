@@ -15,7 +15,7 @@ def seconds(call: Call, budget: float = 0.6) -> float:
     """The best of as many runs as fit the budget, and of two unless one alone is long."""
     time.sleep(0.15)  # let the last call's BLAS threads go idle
     times: list[float] = []
-    while sum(times) < budget or (len(times) < 2 and sum(times) < 4):
+    while sum(times) < budget or (len(times) < 2 and sum(times) < 1.5):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

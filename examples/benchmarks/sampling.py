@@ -16,7 +16,7 @@ from bayes_lda.inference import nuts
 from examples.benchmarks.measure import Row, duration, row, seconds, size, table, times
 from examples.common import default_data
 
-TIME_LIMIT = 150
+TIME_LIMIT = 120
 
 
 def textbook_model(X: np.ndarray, y: np.ndarray) -> pm.Model:

@@ -16,6 +16,7 @@ type Outcome = tuple[str, float, float]
 """An interval's name, the share of truths that it covered, and its median width."""
 
 TEST_ROWS, POPULATION, REPLICATES = 200, 4000, 400
+INNER = slice(2, -2)  # at the very ends, a finite population is no guide to the true curve
 RATES = [4, 10, 20, 40, 100]  # positions on the ROC's grid: from 2% to 50% false positives
 
 
@@ -108,8 +109,10 @@ def of_classifier(world: World, fit: Any, X: np.ndarray, y: np.ndarray) -> Itera
     threshold = np.log(world.shares[1] / world.shares[0])
     point = bl.operating_point(*arguments, threshold=threshold).to_frame()
     hit, false_alarm = np.mean(positives > threshold), np.mean(negatives > threshold)
-    flagged = world.shares @ [false_alarm, hit]
-    rates = [hit, 1 - false_alarm, world.shares[1] * hit / flagged if flagged else np.nan]
+    # Precision is for the scored rows' proportions, which differ from the world's if forced.
+    shares = np.bincount(y) / len(y) if X is not None and fit.priors else world.shares
+    flagged = shares @ [false_alarm, hit]
+    rates = [hit, 1 - false_alarm, shares[1] * hit / flagged if flagged else np.nan]
     for (name, bounds), rate in zip(point.iterrows(), rates, strict=True):
         if np.isfinite([bounds["estimate"], rate]).all():
             yield outcome(f"{prefix}{name}", bounds["lower"], bounds["upper"], rate)
@@ -117,7 +120,9 @@ def of_classifier(world: World, fit: Any, X: np.ndarray, y: np.ndarray) -> Itera
         return
 
     band = bl.roc_band(*arguments, draws=REPLICATES, simultaneous=True)
-    yield outcome("simultaneous ROC band", band.lower[2:], band.upper[2:], curve[2:], whole=True)
+    yield outcome(
+        "simultaneous ROC band", band.lower[INNER], band.upper[INNER], curve[INNER], whole=True
+    )
     rival = bl.PluginLDA(shrinkage=1).fit(*world.rows(np.array([5, 5])))
     gap = bl.auc_difference(fit, rival, *test)
     true_gap = auc - placements(*np.split(rival.decision_function(population), 2)[::-1]).mean()
