@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 type Section = str | pd.DataFrame
@@ -41,7 +42,7 @@ def percent(prob: float) -> str:
 
 def listing(items: Iterable[Any], most: int = 8) -> str:
     """Quote the first few items for a message, and count the rest."""
-    shown = [repr(item) for item in pd.Index(list(items), dtype=object).infer_objects()]
+    shown = [repr(item.item() if isinstance(item, np.generic) else item) for item in items]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 
