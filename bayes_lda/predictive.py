@@ -36,7 +36,7 @@ def probabilities(rules: LinearScores, X: Floats) -> Floats:
         odds *= np.where(second, np.float32(1), np.float32(-1))[:, None]
         np.exp(odds, out=odds)
         odds += 1
-        rarer = np.reciprocal(odds, out=odds).sum(axis=1).astype(float) / len(rules)
+        rarer = np.divide(1, odds, out=odds).sum(axis=1).astype(float) / len(rules)
         both = np.column_stack([rarer, 1 - rarer])
         return np.where(second[:, None], both, both[:, ::-1])
 

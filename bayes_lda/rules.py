@@ -169,7 +169,7 @@ class Rules(LinearScores):
         """Fit the cache, but take enough rows to repay reading many features' coefficients."""
         width = len(self) * max(self.n_classes - 1, 1)
         repaying = min(n_columns, 256, 32 * CACHE_VALUES // width)
-        return max(CACHE_VALUES // max(width, n_columns // 16, 4), repaying)
+        return max(4 * CACHE_VALUES // max(width, n_columns // 4, 16), repaying)
 
 
 def _intercept(proportions: Floats, means: Floats, coef: Floats) -> Floats:

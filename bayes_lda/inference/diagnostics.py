@@ -1,10 +1,13 @@
 """Convergence diagnostics, computed by ArviZ and judged here."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri
 
-from bayes_lda.arrays import Floats
+from bayes_lda.arrays import Floats, blocks
+from bayes_lda.intervals import quantiles
 from bayes_lda.printing import Printable, Section
 
 MAX_RHAT = 1.01
@@ -98,15 +101,15 @@ def diagnose(
     series = np.ascontiguousarray(np.hstack(columns).T).reshape(len(names), chains, -1)
     varying = np.ptp(series, axis=(1, 2)) > 0
     names, series = names[varying], series[varying]
-    bulk = array_stats.ess(series, method="bulk")
-    tail = array_stats.ess(series, method="tail", prob=(0.05, 0.95))
+    pieces = [_rank_diagnostics(series[block]) for block in blocks(len(series), 16)]
+    rhat, bulk, tail = np.hstack(pieces)
     depth_hits = stats.get("maxdepth_reached", stats.get("reached_max_treedepth", 0))
     return Diagnostics(
         sampler=sampler,
         chains=chains,
         draws=series.shape[-1],
         thin=thin,
-        max_rhat=float(array_stats.rhat(series).max()) if chains > 1 else np.nan,
+        max_rhat=float(rhat.max()),
         min_ess_bulk=float(bulk.min()),
         min_ess_tail=float(tail.min()),
         slowest=str(names[np.minimum(bulk, tail).argmin()]),
@@ -114,3 +117,30 @@ def diagnose(
         depth_limit_hits=int(np.sum(depth_hits)),
         min_bfmi=float(array_stats.bfmi(stats["energy"]).min()) if "energy" in stats else np.nan,
     )
+
+
+def _rank_diagnostics(series: Floats) -> Floats:
+    """Rank-normalised R-hat, bulk ESS and tail ESS of each series (series, chains, draws).
+
+    ArviZ would rank each series anew for each statistic, which takes longer than the sampling.
+    Ranking here, once and for many series together, gives the same values.
+    """
+    from arviz_stats.base import array_stats
+
+    flat = series.reshape(len(series), -1)
+    low, median, high = quantiles(flat, (0.05, 0.5, 0.95))[..., None]
+    scores = np.empty((2, *flat.shape))
+    order = np.argsort([flat, np.abs(flat - median)])
+    np.put_along_axis(scores, order, _normal_scores(flat.shape[1]), axis=-1)
+    scores = scores.reshape(2, *series.shape)
+    below = np.reshape([flat <= low, flat <= high], scores.shape)
+    rhat = np.full(len(series), np.nan)
+    if series.shape[1] > 1:
+        rhat = array_stats.rhat(scores, method="split").max(axis=0)
+    tail = array_stats.ess(below.astype(float), method="mean").min(axis=0)
+    return np.array([rhat, array_stats.ess(scores[0], method="mean"), tail])
+
+
+@lru_cache(maxsize=1)
+def _normal_scores(count: int) -> Floats:
+    return ndtri((np.arange(1, count + 1) - 3 / 8) / (count + 1 / 4))

@@ -47,7 +47,8 @@ class GibbsSampler:
     ) -> None:
         p = self.p = moments.n_features
         self.prior, self.rng, self.n = prior, rng, float(moments.class_sizes.sum())
-        lanes = math.gcd(draws, 4) if p <= 16 and not len(moments.gaps) else 1
+        most = 8 if p <= 6 and draws >= 800 else 4
+        lanes = math.gcd(draws, most) if p <= 16 and not len(moments.gaps) else 1
         self.walkers, self.length = chains * lanes, draws // lanes
 
         # The prior density of Sigma: |Sigma|^(eta - 1) prod_j Sigma_jj^-power exp(-rate_j Sigma_jj)

@@ -10,6 +10,7 @@ from examples.common import publish
 BENCHMARKS = {
     "textbook": sampling.against_textbook,
     "scaling": sampling.scaling,
+    "wide": sampling.wide,
     "plugin-fit": classical.fits,
     "plugin-predict": classical.predictions,
     "peers": analyses.against_peers,

@@ -116,6 +116,9 @@ def scaling() -> Iterator[Row]:
             "Gibbs, 20% missing", size(n, p), partial(BayesianLDA().fit, *table(n, p, missing=0.2))
         )
     yield row("Gibbs", size(20, 30), partial(BayesianLDA().fit, *table(20, 30)))
+
+
+def wide() -> Iterator[Row]:
     fit = BayesianLDA()
     taken = seconds(partial(fit.fit, *table(60, 250)), 0)
     verdict = "converged" if fit.diagnostics_.ok else "not converged"
