@@ -137,7 +137,7 @@ def _priors(
 
 
 def _declare_plainly(priors: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
-    model, dims = pm.modelcontext(None), {"sigma": "feature"}
+    model, dims = pm.modelcontext(None), {"sigma": ("feature",)}
     return {name: model.register_rv(rv, name, dims=dims.get(name)) for name, rv in priors.items()}
 
 

@@ -116,6 +116,12 @@ def test_any_distribution_serves_for_the_sds_even_with_one_feature():
     assert (x.shape, y.shape) == ((500, 20, 1), (500, 20))
 
 
+def test_the_model_has_the_users_names(iris):
+    model = build_model(*iris)
+    assert set(model.coords) == {"class", "feature", "feature_bis"}
+    assert model.coords["feature"] == tuple(iris[0].columns)
+
+
 def test_a_tight_prior_decides_the_posterior():
     fit = BayesianLDA(parameter_prior=LKJPrior(mean=[[5], [6], [7]], mean_scale=1e-3)).fit(
         X[:, :1], Y
