@@ -154,7 +154,7 @@ def main(runs: int = 20) -> None:
         ax.set_xticks([0.5, 1, 2, 5, 20, 100], ["0.5", "1", "2", "5", "20", "100"])
     axes[0].set_yticks(range(len(names)), names)
     axes[0].invert_yaxis()
-    axes[-1].legend(loc="lower right")
+    axes[-1].legend(frameon=False)
     figure.supxlabel(
         "a peer's log loss over ours (left of the line, the peer wins)", fontsize="medium"
     )
