@@ -12,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the files that compile PyMC models first, so that the workers finish together."""
+    items.sort(key=lambda item: item.path.name not in ("test_nuts.py", "test_extended_model.py"))
+
+
 @pytest.fixture(autouse=True)
 def close_figures():
     yield

@@ -19,6 +19,7 @@ from bayes_lda.inference.idata import from_idata, to_idata
 from bayes_lda.inference.posterior import (
     Plan,
     Posterior,
+    check_classes,
     check_width,
     choose_sampler,
     resample,
@@ -167,6 +168,11 @@ class BayesianLDA(BaseLDA):
 
     def _check_settings(self, n_features: int) -> None:
         check_width(self._plan().sampler, n_features)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Moments, list[str]]:
+        moments, names = super()._read(X, y, sample_weight)
+        check_classes(moments)
+        return moments, names
 
     def _estimate(self, training: Training, observed: Moments) -> dict[str, Any]:
         plan = self._plan()

@@ -74,15 +74,18 @@ def check_width(sampler: str, n_features: int) -> None:
         )
 
 
-def sample(plan: Plan, training: Training, observed: Moments) -> tuple[Rules, Posterior]:
-    """Sample the posterior, given the moments in standard units with their gaps."""
-    size, n_classes = training.moments.means.size, len(training.classes)
+def check_classes(moments: Moments) -> None:
+    size, n_classes = moments.means.size, len(moments.classes)
     if size > MAX_MEANS or n_classes > MAX_CLASSES:
         raise ValueError(
             f"With {n_classes:,} classes, classes x features is {size:,}; a posterior's limits "
             f"are {MAX_CLASSES} and {MAX_MEANS:,}. Use PluginLDA(shrinkage='auto')."
         )
-    storable = max(STORED_VALUES // size, MIN_ESS) // plan.chains
+
+
+def sample(plan: Plan, training: Training, observed: Moments) -> tuple[Rules, Posterior]:
+    """Sample the posterior, given the moments in standard units with their gaps."""
+    storable = max(STORED_VALUES // training.moments.means.size, MIN_ESS) // plan.chains
     plan = replace(plan, draws=min(plan.draws, max(storable, 4)))
     run = {"gibbs": _gibbs, "nuts": _nuts, "exact": _exact}[plan.sampler]
     return run(plan, training, observed, np.random.default_rng(plan.seed))
