@@ -1,1 +1,1 @@
-"""From rows to class moments: validation, missing cells, degenerate columns, scaling."""
+"""From rows to a table, and on to standard units: validation, gaps, degenerate columns."""

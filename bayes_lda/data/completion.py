@@ -5,24 +5,24 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from bayes_lda.arrays import Floats, symmetric_inverse
-from bayes_lda.data.gaps import Gaps
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.table import Table
+from bayes_lda.support.arrays import Floats, symmetric_inverse
 
 _TOLERANCE = 1e-10
 _MAX_STEPS = 2000
 
 
-def observed_moments(moments: Moments) -> tuple[Floats, Floats, Floats]:
+def observed_moments(table: Table) -> tuple[Floats, Floats, Floats]:
     """Counts and means (classes, features) and within-class sds, each from a column's own cells.
 
     A class in which a column is never seen takes the column's overall mean.
     """
-    gaps = moments.gaps
-    if not len(gaps):
+    if not table.has_gaps:
+        moments = table.complete
         counts = np.broadcast_to(moments.counts[:, None], moments.means.shape)
         return counts, moments.means, np.linalg.norm(moments.root, axis=0) / np.sqrt(counts.sum(0))
-    rows = moments.as_rows()
+    rows = table.as_rows()
     seen, values = ~rows.missing, np.nan_to_num(rows.values)
     counts, totals = np.square(rows.design).T @ seen, rows.design.T @ values
     column_counts = np.where(counts.any(axis=0), counts.sum(axis=0), 1)
@@ -32,19 +32,20 @@ def observed_moments(moments: Moments) -> tuple[Floats, Floats, Floats]:
     return counts, means, np.linalg.norm(residuals, axis=0) / np.sqrt(column_counts)
 
 
-def complete(moments: Moments, rough: bool = False) -> Moments:
+def complete(table: Table, rough: bool = False) -> Moments:
     """Return the moments that the table is expected to have had without its gaps (eq. 10).
 
     The fixed point is the maximum-likelihood estimate. With few complete rows the likelihood can
     grow without bound towards a singular covariance, so the E step then shrinks the correlations
     a little. ``rough`` always does, and stops early: it is safe on redundant columns.
     """
-    if not len(moments.gaps):
-        return moments
-    _, means, sds = observed_moments(moments)
+    if not table.has_gaps:
+        return table.complete
+    _, means, sds = observed_moments(table)
     centre, scale = means.mean(axis=0), np.where(sds > 0, sds, 1)
-    scaled = moments.rescale(centre, scale)
-    sizes, gaps, n, p = scaled.class_sizes, scaled.gaps, scaled.class_sizes.sum(), len(scale)
+    table = table.rescale(centre, scale)
+    scaled, gaps, sizes = table.complete, table.incomplete, table.class_sizes
+    n, p = sizes.sum(), len(scale)
     ridge = float(gaps.counts @ gaps.missing.mean(axis=1) / n * p / (n + p))
     if rough:
         ridge = max(ridge, 1e-3)
@@ -74,4 +75,4 @@ def complete(moments: Moments, rough: bool = False) -> Moments:
     variances, axes = np.linalg.eigh(n * covariance)
     variances[variances < 1e-14 * variances[-1]] = 0
     root = np.sqrt(variances)[:, None] * axes.T * scale
-    return Moments(moments.classes, sizes, centre + means * scale, root, Gaps.none(*means.shape))
+    return Moments(sizes, centre + means * scale, root)

@@ -1,12 +1,12 @@
-"""Reduce Dask arrays and frames to class moments where their blocks live."""
+"""Reduce Dask arrays and frames to a table where their blocks live."""
 
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import class_moments
+from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.table import Table
 
 _FAN_IN = 8
 
@@ -15,8 +15,8 @@ def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
 
 
-def distributed_moments(X: Any, y: Any, sample_weight: Any, from_rows: bool) -> Moments:
-    """Merge the blocks' moments in a tree, so that no worker or client holds the rows."""
+def distributed_table(X: Any, y: Any, sample_weight: Any, from_rows: bool) -> Table:
+    """Merge the blocks' tables in a tree, so that no worker or client holds the rows."""
     import dask
 
     if X.ndim != 2:
@@ -31,15 +31,15 @@ def distributed_moments(X: Any, y: Any, sample_weight: Any, from_rows: bool) -> 
         _split_like(X, sample_weight, "sample_weight"),
         strict=True,
     )
-    parts = [dask.delayed(_block_moments)(*piece, from_rows) for piece in pieces]
+    parts = [dask.delayed(_block_table)(*piece, from_rows) for piece in pieces]
     while len(parts) > 1:
         parts = [
             dask.delayed(_merge)(parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)
         ]
-    moments: Moments | None = parts[0].compute()
-    if moments is None:
+    table: Table | None = parts[0].compute()
+    if table is None:
         raise ValueError("X has no rows.")
-    return moments
+    return table
 
 
 def _split_like(X: Any, column: Any, name: str) -> list[Any]:
@@ -70,10 +70,10 @@ def _row_chunks(X: Any) -> tuple[int, ...]:
     return tuple((X.compute_chunk_sizes() if np.isnan(X.shape[0]) else X).chunks[0])
 
 
-def _block_moments(X: Any, y: Any, sample_weight: Any, from_rows: bool) -> Moments | None:
-    return class_moments(X, y, sample_weight, from_rows) if len(X) or len(y) else None
+def _block_table(X: Any, y: Any, sample_weight: Any, from_rows: bool) -> Table | None:
+    return tabulate(X, y, sample_weight, from_rows) if len(X) or len(y) else None
 
 
-def _merge(parts: list[Moments | None]) -> Moments | None:
+def _merge(parts: list[Table | None]) -> Table | None:
     present = [part for part in parts if part is not None]
-    return reduce(Moments.merge, present) if present else None
+    return reduce(Table.merge, present) if present else None

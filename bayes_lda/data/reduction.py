@@ -1,4 +1,4 @@
-"""Reduce rows to class moments, in cache-sized blocks."""
+"""Reduce rows to a table, in cache-sized blocks."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,36 +6,45 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from bayes_lda.arrays import CACHE_VALUES, Floats, Indices, blocks, surely_finite, triangular_root
-from bayes_lda.data.gaps import Gaps
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.rows import ScaledRows
+from bayes_lda.data.schema import Schema
+from bayes_lda.data.table import Table
 from bayes_lda.data.validation import (
     as_features,
     as_weights,
-    column_names,
-    display_names,
     encode_labels,
     refuse_infinity,
-    rounding_of,
+    two_dimensional,
 )
-from bayes_lda.printing import listing
+from bayes_lda.support.arrays import (
+    CACHE_VALUES,
+    Floats,
+    Indices,
+    blocks,
+    surely_finite,
+    triangular_root,
+)
+from bayes_lda.support.printing import listing
 
 WELL_CONDITIONED = 1e-3
 """While every column keeps this share of its sd given those before it, sums of products are
 accurate to about ten digits."""
 
 
-def class_moments(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False) -> Moments:
-    """Validate the rows and return their moments.
+def tabulate(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False) -> Table:
+    """Validate the rows and return their table.
 
     One pass sums products. If that would lose digits (wide or nearly collinear data), or with
     ``from_rows``, a second pass factorises the centred rows themselves.
     """
-    names, rounding, X = column_names(X), rounding_of(X), as_features(X)
+    schema = Schema.of(two_dimensional(X))
+    X = as_features(X)
     classes, codes = encode_labels(y, len(X))
-    rows = _Rows(X, codes, as_weights(sample_weight, len(X)), display_names(names, X.shape[1]))
+    rows = _Rows(X, codes, as_weights(sample_weight, len(X)), schema.names)
+    by_products = not from_rows and X.shape[0] > X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        counts, means, scatter, gaps = rows.sums(len(classes), not from_rows and len(X) > len(X.T))
+        counts, means, scatter, gaps = rows.sums(len(classes), by_products)
         root = None if scatter is None else _accurate_root(scatter)
         if root is None:
             root = rows.centred_root(means)
@@ -46,15 +55,18 @@ def class_moments(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = F
             "square in float64. Rescale it."
         )
     weighted = (counts > 0) | gaps.design.any(axis=0)
-    gaps = Gaps(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
-    return Moments(classes[weighted], counts[weighted], means[weighted], root, gaps, rounding)
+    gaps = ScaledRows(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
+    complete = Moments(counts[weighted], means[weighted], root)
+    return Table(schema, classes[weighted], complete, gaps)
 
 
 class _Rows:
     def __init__(self, X: Floats, codes: Indices, weights: Floats | None, names: list[str]) -> None:
         self.X, self.codes, self.weights, self.names = X, codes, weights, names
 
-    def sums(self, n_classes: int, products: bool) -> tuple[Floats, Floats, Floats | None, Gaps]:
+    def sums(
+        self, n_classes: int, products: bool
+    ) -> tuple[Floats, Floats, Floats | None, ScaledRows]:
         """Counts, means and, if ``products``, scatter of the complete rows; then the other rows.
 
         Each class is summed about its own first row, so that no offset costs digits.
@@ -62,10 +74,10 @@ class _Rows:
         p = self.X.shape[1]
         counts, origins, totals = np.zeros(n_classes), *np.zeros((2, n_classes, p))
         scatter = np.zeros((p, p)) if products else None
-        gaps = [Gaps.none(n_classes, p)]
+        gaps = [ScaledRows.none(n_classes, p)]
         for X, codes, weights, incomplete in self._blocks():
             if incomplete is not None:
-                gaps.append(Gaps.of_rows(*incomplete, n_classes))
+                gaps.append(ScaledRows.of_rows(*incomplete, n_classes))
             new_counts = np.bincount(codes, weights, n_classes)
             for k in np.flatnonzero((counts == 0) & (new_counts > 0)):
                 origins[k] = X[np.argmax(codes == k)]
@@ -79,7 +91,7 @@ class _Rows:
         steps = totals / np.where(counts > 0, counts, 1)[:, None]
         if scatter is not None:
             scatter -= steps.T @ totals
-        return counts, origins + steps, scatter, Gaps.stack(gaps)
+        return counts, origins + steps, scatter, ScaledRows.stack(gaps)
 
     def centred_root(self, means: Floats) -> Floats:
         root: Floats = np.empty((0, self.X.shape[1]))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayes_lda.arrays import Floats, Indices, surely_finite
-from bayes_lda.data.moments import Moments
+from bayes_lda.data.table import Table
+from bayes_lda.support.arrays import Floats, Indices, surely_finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,23 +20,39 @@ class Relations:
     ----------
     weights : (relations, columns)
     totals : (relations,)
+    determined : (relations,)
+        The column that each one makes redundant.
+    constants : (columns,)
+        The value of each constant column, and zero for the others.
     """
 
     weights: Floats
     totals: Floats
+    determined: Indices
+    constants: Floats
 
     @classmethod
-    def among(cls, moments: Moments, groups: Sequence[Indices]) -> "Relations":
+    def among(cls, table: Table, groups: Sequence[Indices], constants: Floats) -> "Relations":
         """Solve for the last column of each group from the others."""
-        weights, totals = np.zeros((len(groups), moments.n_features)), np.empty(len(groups))
+        weights, totals = np.zeros((len(groups), table.n_features)), np.empty(len(groups))
         for i, columns in enumerate(groups):
-            seen = moments.select(columns)
-            root = np.vstack([seen.root, seen.between_root])
-            sizes = np.linalg.norm(root[:, :-1], axis=0)
-            slopes = np.linalg.lstsq(root[:, :-1] / sizes, root[:, -1])[0] / sizes
+            seen = table.select(columns).complete
+            parents, child = seen.total_root[:, :-1], seen.total_root[:, -1]
+            sizes = np.linalg.norm(parents, axis=0)
+            slopes = np.linalg.lstsq(parents / sizes, child)[0] / sizes
             weights[i, columns] = np.append(slopes, -1)
             totals[i] = weights[i, columns] @ seen.grand_mean
-        return cls(weights, totals)
+        return cls(weights, totals, np.array([group[-1] for group in groups], int), constants)
+
+    def extend(self, steps: Floats, totals: Floats | float = 0.0) -> Floats:
+        """Set the determined columns of ``steps``, which are zero, from the other columns."""
+        shortfall = totals - steps @ self.weights.T
+        steps[..., self.determined] = shortfall @ np.linalg.inv(self.weights[:, self.determined]).T
+        return steps
+
+    def complete(self, points: Floats) -> Floats:
+        """Set the ignored columns of ``points``, which are zero."""
+        return self.extend(points, self.totals) + self.constants
 
     def recover(self, X: Floats, multiples: Floats | None = None) -> Floats:
         """Fill the cells that the relations settle. Scaled rows have ``multiples`` of totals."""
@@ -56,11 +72,7 @@ class Relations:
                 filling |= len(rows) > 0
         return X
 
-    def recover_moments(self, moments: Moments) -> Moments:
-        gaps = moments.gaps
-        values = self.recover(gaps.values, gaps.design.sum(axis=1))
-        return (
-            moments
-            if values is gaps.values
-            else replace(moments, gaps=replace(gaps, values=values))
-        )
+    def recover_table(self, table: Table) -> Table:
+        rows = table.incomplete
+        values = self.recover(rows.values, rows.design.sum(axis=1))
+        return replace(table, incomplete=replace(rows, values=values))

@@ -1,6 +1,7 @@
 """Turn what users pass into arrays, or say what is wrong with it."""
 
 import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array
 
-from bayes_lda.arrays import Floats, Indices, Labels
-from bayes_lda.printing import listing
+from bayes_lda.support.arrays import Floats, Indices, Labels
+from bayes_lda.support.printing import listing
 
 
 class DataWarning(UserWarning):
@@ -31,12 +32,12 @@ def column_names(X: Any) -> list[Any] | None:
     return names
 
 
-def display_names(names: list[Any] | None, n_features: int) -> list[str]:
-    """What messages, tables and plots call the columns."""
-    return [f"x{j}" for j in range(n_features)] if names is None else list(map(str, names))
+def two_dimensional(X: Any) -> Any:
+    """X with a shape to read. Frames keep their names, and Dask collections stay lazy."""
+    return X if hasattr(X, "columns") or len(getattr(X, "shape", ())) == 2 else as_features(X)
 
 
-def as_features(X: Any, min_rows: int = 1) -> Floats:
+def as_features(X: Any) -> Floats:
     """Return X as a numeric matrix, with NaN for missing cells and no needless copy."""
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         X = X.to_pandas()
@@ -48,9 +49,7 @@ def as_features(X: Any, min_rows: int = 1) -> Floats:
         raise ValueError("X holds dates or durations. Convert them to numbers first.")
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
-    return check_array(
-        X, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_rows, input_name="X"
-    )
+    return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
 
 
 def _frame_values(frame: pd.DataFrame) -> Floats:
@@ -160,3 +159,14 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             f"{listing(np.flatnonzero(invalid))}. Weights count rows."
         )
     return weights
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be one of {listing(choices)}; got {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int, most: float = np.inf) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        limit = "up" if most == np.inf else f"to {most:,}"
+        raise ValueError(f"{name} must be a whole number from {least} {limit}; got {value!r}.")

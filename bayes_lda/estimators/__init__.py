@@ -1,1 +1,1 @@
-"""The two scikit-learn estimators, and their file format."""
+"""The fit, its file, and the scikit-learn estimators that hold it."""

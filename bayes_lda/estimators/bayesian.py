@@ -1,34 +1,19 @@
 """Bayesian linear discriminant analysis."""
 
-import warnings
 from dataclasses import replace
-from functools import cached_property, partial
-from numbers import Integral, Real
+from functools import partial
 from typing import Any, Literal, Self
 
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-from bayes_lda.arrays import RandomState, as_seed
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.training import Training, read
+from bayes_lda.data.training import read_table
 from bayes_lda.estimators.base import BaseLDA
-from bayes_lda.estimators.fitting import check_choice
 from bayes_lda.inference.diagnostics import Diagnostics
-from bayes_lda.inference.idata import from_idata, to_idata
-from bayes_lda.inference.posterior import (
-    Plan,
-    Posterior,
-    check_classes,
-    check_width,
-    choose_sampler,
-    resample,
-    sample,
-)
-from bayes_lda.inference.priors import InverseWishartPrior, LKJPrior, ParameterPrior
-from bayes_lda.intervals import Interval, check_prob, tails
-from bayes_lda.predictive import probabilities, probability_bounds
-from bayes_lda.rules import Rules
+from bayes_lda.inference.external import External, read_idata
+from bayes_lda.inference.sampling import Sampling
+from bayes_lda.model.priors import ParameterPrior
+from bayes_lda.support.intervals import Interval, check_prob, tails
+from bayes_lda.support.randomness import RandomState, as_seed
 
 
 class BayesianLDA(BaseLDA):
@@ -54,15 +39,9 @@ class BayesianLDA(BaseLDA):
         How many of Fisher's axes ``transform`` returns; by default all.
     random_state : int, Generator, RandomState or None
         Seeds the draws, and every band and check made from the fit. A generator is not advanced.
-
-    Attributes
-    ----------
-    seed_ : int
-        The ``random_state`` that repeats this fit.
     """
 
-    seed_: int
-    _posterior: Posterior
+    kind = "BayesianLDA"
 
     def __init__(
         self,
@@ -99,20 +78,16 @@ class BayesianLDA(BaseLDA):
         random_state : int, Generator, RandomState or None
             Seeds the bands and checks made from the fit.
         """
-        fit, seed = cls(random_state=random_state), as_seed(random_state)
-        moments, names = read(X, y, None)
-        state = fit._fitted_state(
-            moments, names, lambda training, _: _result(*from_idata(idata, training), seed)
-        )
-        # Without the moments, partial_fit cannot silently swap the user's model for the default.
-        fit._replace_state(fit._input_state(X, moments) | state | {"_moments": None})
-        return fit
+        estimator, method = cls(random_state=random_state), External(as_seed(random_state))
+        fit = estimator._fitted(read_table(X, y), method, partial(read_idata, idata))
+        # Without the table, partial_fit cannot silently swap the user's model for the default.
+        return estimator.hold(replace(fit, table=None))
 
     def predict_proba_interval(self, X: Any, prob: float = 0.95) -> Interval:
         """Credible intervals for the class probabilities, each part shaped (rows, classes)."""
-        values, bounds = self._features(X), partial(probability_bounds, levels=tails(prob))
-        ends = self._rules.evaluate(bounds, values).swapaxes(0, 1)
-        return Interval.around(self._rules.evaluate(probabilities, values), ends, prob)
+        fit, values, levels = self.fit_, self._values(X), tails(prob)
+        ends = fit.evaluate(lambda scorer, rows: scorer.probability_bounds(rows, levels), values)
+        return Interval.around(fit.probabilities(values), ends.swapaxes(0, 1), prob)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """ArviZ's table of the proportions, means, sds, coefficients and intercepts."""
@@ -120,23 +95,23 @@ class BayesianLDA(BaseLDA):
 
         check_prob(prob)
         names = [name for name in self.idata_["posterior"].data_vars if name != "Sigma"]
-        if (self._rules.proportions == self._rules.proportions[0]).all():
+        if not self.fit_.draws.learns_proportions:
             names.remove("pi")
         return arviz_stats.summary(
             self.idata_, var_names=names, ci_prob=prob, ci_kind="eti", round_to="none"
         )
 
-    @cached_property
+    @property
     def idata_(self) -> Any:
         """The draws as an ArviZ ``DataTree``, in your units and names."""
-        self._check_fitted()
-        return to_idata(self._rules, self._posterior, self._training)
+        return self.fit_.idata
 
     @property
     def diagnostics_(self) -> Diagnostics:
         """The convergence checks made at fitting. They print as a verdict."""
-        self._check_fitted()
-        return self._posterior.diagnostics
+        diagnostics = self.fit_.estimate.diagnostics
+        assert diagnostics is not None
+        return diagnostics
 
     @property
     def sampler_(self) -> str:
@@ -146,44 +121,13 @@ class BayesianLDA(BaseLDA):
     @property
     def parameter_prior_(self) -> ParameterPrior | None:
         """The prior, with the ``eta`` or ``strength`` that was used."""
-        self._check_fitted()
-        return self._posterior.prior
+        return self.fit_.estimate.chosen["parameter_prior"]
 
-    def _plan(self) -> Plan:
-        prior = LKJPrior() if self.parameter_prior is None else self.parameter_prior
-        if not isinstance(prior, LKJPrior | InverseWishartPrior):
-            raise ValueError(
-                f"parameter_prior must be an LKJPrior or InverseWishartPrior; got {prior!r}. "
-                "Class proportions go in priors."
-            )
-        check_choice("sampler", self.sampler, ("auto", "gibbs", "nuts"))
-        for name, least in {"draws": 10, "chains": 1, "tune": 10}.items():
-            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
-                raise ValueError(f"{name} must be a whole number from {least} up; got {value!r}.")
-        if not (isinstance(self.target_accept, Real) and 0 < self.target_accept < 1):
-            raise ValueError(f"target_accept must lie between 0 and 1; got {self.target_accept!r}.")
-        sampler, seed = choose_sampler(self.sampler, prior), as_seed(self.random_state)
-        sizes = int(self.chains), int(self.draws), int(self.tune)
-        return Plan(prior, sampler, *sizes, self.target_accept, seed)
+    @property
+    def seed_(self) -> int:
+        """The ``random_state`` that repeats this fit."""
+        return self.fit_.method.seed
 
-    def _check_settings(self, n_features: int) -> None:
-        check_width(self._plan().sampler, n_features)
-
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Moments, list[str]]:
-        moments, names = super()._read(X, y, sample_weight)
-        check_classes(moments)
-        return moments, names
-
-    def _estimate(self, training: Training, observed: Moments) -> dict[str, Any]:
-        plan = self._plan()
-        return _result(*sample(plan, training, observed), plan.seed)
-
-    def _refit(self, training: Training, observed: Moments, index: int) -> Rules:
-        plan = replace(self._plan(), seed=(self.seed_ + 1 + index) % 2**63)
-        return resample(plan, training, observed, self.diagnostics_.thin)
-
-
-def _result(rules: Rules, posterior: Posterior, seed: int) -> dict[str, Any]:
-    if problems := posterior.diagnostics.problems:
-        warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=5)
-    return {"_rules": rules, "_posterior": posterior, "seed_": seed}
+    def _method(self) -> Sampling:
+        run = self.chains, self.draws, self.tune, self.target_accept
+        return Sampling(self.parameter_prior, self.sampler, *run, as_seed(self.random_state))

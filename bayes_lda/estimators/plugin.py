@@ -1,20 +1,9 @@
 """Classical linear discriminant analysis."""
 
-from numbers import Real
 from typing import Any, Literal
 
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.training import Training
 from bayes_lda.estimators.base import BaseLDA
-from bayes_lda.estimators.fitting import check_choice
-from bayes_lda.inference.plugin import (
-    MAX_LSQR_FEATURES,
-    SOLVERS,
-    check_means_identified,
-    choose_solver,
-    ledoit_wolf_shrinkage,
-    plugin_rules,
-)
+from bayes_lda.inference.plugin import PlugIn
 
 
 class PluginLDA(BaseLDA):
@@ -34,17 +23,9 @@ class PluginLDA(BaseLDA):
         Ledoit-Wolf intensity.
     n_components : int, optional
         How many of Fisher's axes ``transform`` returns; by default all.
-
-    Attributes
-    ----------
-    solver_ : str
-        The solver that ran.
-    shrinkage_ : float
-        The intensity used.
     """
 
-    solver_: str
-    shrinkage_: float
+    kind = "PluginLDA"
 
     def __init__(
         self,
@@ -60,25 +41,15 @@ class PluginLDA(BaseLDA):
         self.shrinkage = shrinkage
         self.n_components = n_components
 
-    def _check_settings(self, n_features: int) -> None:
-        check_choice("covariance", self.covariance, ("unbiased", "mle"))
-        check_choice("solver", self.solver, ("auto", *SOLVERS))
-        amount: Any = self.shrinkage
-        if not (0 <= float(amount) <= 1 if isinstance(amount, Real) else amount in (None, "auto")):
-            raise ValueError(f"shrinkage must be None, 'auto' or from 0 to 1; got {amount!r}.")
-        if self.solver == "lsqr" and n_features > MAX_LSQR_FEATURES:
-            raise ValueError(
-                f"solver='lsqr' forms the covariance, and is limited to {MAX_LSQR_FEATURES:,} "
-                f"features; X has {n_features:,}. Use solver='auto'."
-            )
+    @property
+    def solver_(self) -> str:
+        """The solver that ran."""
+        return self.fit_.estimate.chosen["solver"]
 
-    def _estimate(self, training: Training, observed: Moments) -> dict[str, Any]:
-        moments = training.moments
-        if len(observed.gaps):
-            check_means_identified(observed, training.scaling.kept_names)
-        divisor = moments.dof if self.covariance == "unbiased" else moments.n
-        auto = self.shrinkage == "auto"
-        shrinkage = ledoit_wolf_shrinkage(moments) if auto else float(self.shrinkage or 0)
-        solver = choose_solver(training) if self.solver == "auto" else self.solver
-        rules = plugin_rules(training, divisor, shrinkage, solver)
-        return {"_rules": rules, "solver_": solver, "shrinkage_": shrinkage}
+    @property
+    def shrinkage_(self) -> float:
+        """The intensity used."""
+        return self.fit_.estimate.chosen["shrinkage"]
+
+    def _method(self) -> PlugIn:
+        return PlugIn(self.covariance, self.solver, self.shrinkage)

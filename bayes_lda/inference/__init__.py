@@ -1,1 +1,1 @@
-"""From class moments to rules: priors, the PyMC model, the samplers, the plug-in estimate."""
+"""From a table and a model to draws: the plug-in estimate, the samplers, diagnostics."""

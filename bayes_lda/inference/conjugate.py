@@ -3,10 +3,29 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bayes_lda.arrays import CACHE_VALUES, Floats, blocks, triangular_root, wishart_root
-from bayes_lda.covariance import FactoredCovariance, InverseWishartLaw
 from bayes_lda.data.moments import Moments
-from bayes_lda.inference.scaled_prior import class_contrasts
+from bayes_lda.data.training import Training
+from bayes_lda.draws.conjugate import ConjugateDraws, InverseWishartLaw
+from bayes_lda.draws.covariance import FactoredCovariance
+from bayes_lda.model.scaling import class_contrasts
+from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks, triangular_root
+from bayes_lda.support.randomness import wishart_root
+
+
+def conjugate_draws(
+    training: Training, strength: float | None, count: int, rng: np.random.Generator
+) -> ConjugateDraws:
+    if training.table.has_gaps:
+        raise ValueError(
+            "X has missing cells, and InverseWishartPrior has no exact draws for them. Use "
+            "LKJPrior, or impute first, as with sklearn.impute.SimpleImputer."
+        )
+    moments, units = training.moments, training.units
+    law = conjugate_law(moments, strength, int(rng.integers(2**63)))
+    means = draw_means(law, count, rng)
+    coef = law.draw_coef(means, np.ones(moments.n_features, dtype=bool)) / units.scale
+    pi = rng.dirichlet(moments.counts + 1, count)
+    return ConjugateDraws(units, pi, units.restore(means), coef, law)
 
 
 def conjugate_law(moments: Moments, strength: float | None, seed: int) -> InverseWishartLaw:

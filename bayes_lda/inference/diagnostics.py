@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from bayes_lda.arrays import Floats, blocks
-from bayes_lda.intervals import quantiles
-from bayes_lda.printing import Printable, Section
+from bayes_lda.draws.base import Variables
+from bayes_lda.support.arrays import Floats, blocks
+from bayes_lda.support.intervals import quantiles
+from bayes_lda.support.printing import Printable, Section
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -91,12 +92,13 @@ class Diagnostics(Printable):
 
 
 def diagnose(
-    variables: dict[str, Floats], stats: dict[str, np.ndarray], sampler: str, chains: int, thin: int
+    variables: Variables, stats: dict[str, np.ndarray], sampler: str, chains: int, thin: int = 1
 ) -> Diagnostics:
     """Diagnose ``variables``, whose first axis runs through each chain's draws in turn."""
     from arviz_stats.base import array_stats
 
-    columns = [values.reshape(len(values), -1) for values in variables.values()]
+    variables = {name: value for name, value in variables.items() if name != "Sigma"}
+    columns = [values.reshape(len(values), -1) for _, values in variables.values()]
     names = np.repeat(list(variables), [column.shape[1] for column in columns])
     series = np.ascontiguousarray(np.hstack(columns).T).reshape(len(names), chains, -1)
     varying = np.ptp(series, axis=(1, 2)) > 0

@@ -7,9 +7,12 @@ import numpy as np
 import nutpie
 import pytensor
 
-from bayes_lda.arrays import Floats
-from bayes_lda.inference.model import sampling_model
-from bayes_lda.progress import progress_bar
+from bayes_lda.data.training import Training
+from bayes_lda.model.graph import model_data, sampling_model
+from bayes_lda.model.preconditioning import preconditioners
+from bayes_lda.model.scaling import Model
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.progress import progress_bar
 
 _STATS = ("diverging", "depth", "maxdepth_reached", "energy", "n_steps", "step_size", "logp")
 
@@ -18,15 +21,16 @@ _compiled: dict[tuple[Any, ...], Any] = {}
 
 
 def sample_nuts(
-    data: dict[str, np.ndarray], sd_dist: Any, seed: int, **settings: Any
+    training: Training, model: Model, settings: dict[str, Any]
 ) -> tuple[Floats, Floats, dict[str, np.ndarray]]:
-    """Return draws of the means and covariance, and the sampler's statistics."""
-    trace = _run(_compile(data, sd_dist), seed, settings)
+    """Return draws of the means and the covariance's factor, and the sampler's statistics."""
+    data = model_data(training, model) | preconditioners(training.moments, model)
+    trace = _run(_compile(data, model.stated.sd_dist), settings)
     means, factors = (
         np.concatenate(trace["posterior"][name].values) for name in ("means", "factor")
     )
     stats = {name: trace["sample_stats"][name].values for name in _STATS}
-    return means, factors @ factors.mT, stats
+    return means, factors, stats
 
 
 def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
@@ -44,13 +48,12 @@ def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
     return compiled
 
 
-def _run(compiled: Any, seed: int, settings: dict[str, Any]) -> Any:
+def _run(compiled: Any, settings: dict[str, Any]) -> Any:
     total = settings["chains"] * (settings["tune"] + settings["draws"])
     with progress_bar("NUTS sampling", total) as bar:
         # A blocking call would swallow Ctrl-C and return chains padded with NaN.
         sampler = nutpie.sample(
             compiled,
-            seed=seed,
             blocking=False,
             save_warmup=False,
             progress_bar=False,

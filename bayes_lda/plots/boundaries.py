@@ -9,8 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bayes_lda.analysis.boundary import BoundaryBand
-from bayes_lda.arrays import Floats
+from bayes_lda.analysis.boundary.band import BoundaryBand
 from bayes_lda.data.validation import label_positions
 from bayes_lda.plots.style import (
     BAND,
@@ -22,7 +21,8 @@ from bayes_lda.plots.style import (
     label_axes,
     marker,
 )
-from bayes_lda.printing import number, percent
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.printing import number, percent
 
 _MOST_POINTS = 20_000  # of each class
 _BAND_ALPHA = 0.38

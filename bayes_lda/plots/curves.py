@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bayes_lda.analysis.calibration import Calibration
-from bayes_lda.analysis.operating import OperatingPoint
-from bayes_lda.analysis.roc import RocBand
-from bayes_lda.intervals import Interval
+from bayes_lda.analysis.performance.calibration import Calibration
+from bayes_lda.analysis.performance.operating import OperatingPoint
+from bayes_lda.analysis.performance.roc import RocBand
 from bayes_lda.plots.style import (
     BAND,
     INK,
@@ -22,7 +21,8 @@ from bayes_lda.plots.style import (
     label_axes,
     marker,
 )
-from bayes_lda.printing import number, percent
+from bayes_lda.support.intervals import Interval
+from bayes_lda.support.printing import number, percent
 
 _CURVE = "bayes_lda curve"
 _DASHES = ("solid", "dashed", "dashdot")

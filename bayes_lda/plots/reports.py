@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayes_lda.analysis.checks import AssumptionChecks, Check
-from bayes_lda.analysis.comparison import Comparison
+from bayes_lda.analysis.checks.assumptions import AssumptionChecks, Check
+from bayes_lda.analysis.explanation.comparison import Comparison
 from bayes_lda.plots.style import BAND, INK, Entry, axes_or_new, colour, extend_legend, label_axes
-from bayes_lda.printing import percent
+from bayes_lda.support.printing import percent
 
 _MOST_TERMS = 40
 

@@ -8,8 +8,7 @@ from scipy import linalg
 from scipy.special import softmax
 
 import bayes_lda as bl
-from bayes_lda.analysis.roc import area_bounds, bootstrap, staircase
-from bayes_lda.analysis.scoring import Scored, placements
+from bayes_lda.analysis.performance.scores import placements
 from examples.studies.worlds import World
 
 type Outcome = tuple[str, float, float]
@@ -71,7 +70,7 @@ def of_parameters(world: World, fit: bl.BayesianLDA) -> Iterator[Outcome]:
 
 
 def of_canonical(world: World, fit: bl.BayesianLDA) -> Iterator[Outcome]:
-    report, shares = bl.canonical(fit), fit._training.shares
+    report, shares = bl.canonical(fit), fit.fit_.training.shares
     yield "canonical intervals printed", float(not report.intervals.empty), np.nan
     centred = world.means - shares @ world.means
     values, vectors = linalg.eigh((centred.T * shares) @ centred, world.covariance)
@@ -133,9 +132,3 @@ def of_classifier(world: World, fit: Any, X: np.ndarray, y: np.ndarray) -> Itera
     totals, seen = np.bincount(places, weights, 5), np.minimum(5 * bins.predicted, 4).astype(int)
     frequency = np.bincount(places, weights * labels, 5)[seen] / np.maximum(totals[seen], 1e-9)
     yield outcome("calibration", bins.observed.lower, bins.observed.upper, frequency)
-
-    drawn = fit._rules.log_odds(test[0])[:, ::16].T
-    pieces = (staircase(Scored(own, test[1] == 1, 1, False)) for own in drawn)
-    areas, shares = np.hstack([bootstrap(piece, 6, world.rng)[1:] for piece in pieces])
-    bounds = area_bounds(areas, shares, False, 0.95, world.rng)
-    yield outcome("AUC, also varying the rule (not offered)", *bounds, auc)

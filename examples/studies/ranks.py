@@ -9,7 +9,7 @@ from bayes_lda.data.completion import complete
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.reduction import class_moments
 from bayes_lda.inference.gibbs import GibbsSampler
-from bayes_lda.inference.scaled_prior import ScaledPrior, exchangeable_prior
+from bayes_lda.model.scaling import ScaledPrior, exchangeable_prior
 from examples.common import DOCS, publish, save
 from examples.studies.short_runs import gather
 
@@ -39,9 +39,9 @@ def draw_posterior(
     """Nearly independent draws of the means and covariance."""
     start = complete(moments, rough=True)
     if sampler == "nuts":
-        from bayes_lda.inference.model import model_data
         from bayes_lda.inference.nuts import sample_nuts
-        from bayes_lda.inference.preconditioning import preconditioners
+        from bayes_lda.model.graph import model_data
+        from bayes_lda.model.preconditioning import preconditioners
 
         data = model_data(moments, prior, np.ones(P)) | preconditioners(start, prior)
         settings = {"chains": 1, "tune": 400, "draws": 10 * DRAWS, "target_accept": 0.95}

@@ -7,20 +7,26 @@ from typing import Any
 from sklearn.utils.parallel import Parallel, delayed
 
 from bayes_lda import BayesianLDA, DataWarning
-from bayes_lda.data.moments import Moments
 from bayes_lda.data.training import Training
 from bayes_lda.inference.diagnostics import Diagnostics
-from bayes_lda.inference.posterior import Posterior, resample
+from bayes_lda.inference.method import Estimate
+from bayes_lda.inference.sampling import Sampling
+
+
+class ShortRun(Sampling):
+    def estimate(self, training: Training) -> Estimate:
+        thin = 2 if training.moments.n < 2 * training.moments.n_features else 1
+        unknown = float("nan")
+        run = Diagnostics("gibbs", 4, 256, thin, *[unknown] * 3, "", 0, 0, unknown)
+        draws = self.redraw(training, 0, Estimate(None, {}, run))
+        return Estimate(draws, {"parameter_prior": self.prior}, run)
 
 
 class ShortRunLDA(BayesianLDA):
     """The same posterior from 1,024 Gibbs draws, without the diagnostics that would dominate."""
 
-    def _estimate(self, training: Training, observed: Moments) -> dict[str, Any]:
-        plan, thin = self._plan(), 2 if training.moments.n < 2 * observed.n_features else 1
-        rules, unknown = resample(plan, training, observed, thin), float("nan")
-        run = Diagnostics("gibbs", 4, len(rules) // 4, thin, *[unknown] * 3, "", 0, 0, unknown)
-        return {"_rules": rules, "_posterior": Posterior(plan.prior, {}, run), "seed_": plan.seed}
+    def _method(self) -> Sampling:
+        return ShortRun(**vars(super()._method()))
 
 
 def gather(function: Callable[..., list[Any]], tasks: Iterable[tuple], jobs: int) -> list[Any]:

@@ -100,7 +100,7 @@ def test_centroid_regions_hold_their_share_of_the_draws(iris, iris_bayes):
         ({"at": {"income": np.nan}}, "finite number"),
         ({"prob": 95}, "between 0 and 1"),
         ({"limits": [(0, 1)]}, "2 finite"),
-        ({"resolution": 10**6}, "from 2 to 1000"),
+        ({"resolution": 10**6}, "from 2 to 1,000"),
         ({"fisher": True, "features": [0]}, "takes no features"),
     ],
 )

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bayes_lda import PluginLDA
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import class_moments
+from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.table import Table
 from tests.helpers import punch, simulate
 
 
-def assert_moments_of(moments, X, y, **tolerance):
+def assert_moments_of(table, X, y, **tolerance):
+    moments = table.complete
     labels = np.unique(y)
     means = np.array([X[y == label].mean(axis=0) for label in labels])
     residuals = X - means[np.searchsorted(labels, y)]
@@ -26,33 +27,33 @@ def assert_moments_of(moments, X, y, **tolerance):
 @pytest.mark.parametrize(("sizes", "p"), [((40_000, 7, 20_000), 8), ((4, 5), 30), ((3, 1), 1)])
 def test_blocked_pass_matches_the_definition(sizes, p, from_rows):
     X, y = simulate(sizes, p)
-    assert_moments_of(class_moments(X, y, from_rows=from_rows), X, y, rtol=1e-9)
+    assert_moments_of(tabulate(X, y, from_rows=from_rows), X, y, rtol=1e-9)
 
 
 def test_a_huge_offset_costs_no_digits():
     X, y = simulate((500, 500))
     shifted = X + 1e10
-    exact = class_moments(shifted - 1e10, y)
-    assert_allclose(class_moments(shifted, y).root, exact.root, rtol=1e-10, atol=1e-10)
+    exact = tabulate(shifted - 1e10, y).complete
+    assert_allclose(tabulate(shifted, y).complete.root, exact.root, rtol=1e-10, atol=1e-10)
 
 
 @given(st.lists(st.integers(1, 59), unique=True, max_size=6), st.integers(0, 99))
 def test_merging_any_split_gives_the_whole(cuts, seed):
     X, y = simulate((25, 20, 15), seed=seed)
-    parts = [class_moments(X[rows], y[rows]) for rows in np.split(np.arange(60), sorted(cuts))]
-    assert_moments_of(reduce(Moments.merge, parts), X, y)
+    parts = [tabulate(X[rows], y[rows]) for rows in np.split(np.arange(60), sorted(cuts))]
+    assert_moments_of(reduce(Table.merge, parts), X, y)
 
 
 @given(st.lists(st.integers(0, 4), min_size=20, max_size=20).filter(any))
 def test_weights_are_counts(weights):
     X, y = simulate((10, 10))
-    assert_moments_of(class_moments(X, y, weights), X.repeat(weights, 0), y.repeat(weights))
+    assert_moments_of(tabulate(X, y, weights), X.repeat(weights, 0), y.repeat(weights))
 
 
 def test_incomplete_rows_reduce_to_a_few_for_each_pattern():
     X, y = simulate((10_000, 10_000))
-    moments = class_moments(punch(X, 0.3), y)
-    assert len(moments.gaps) <= 7 * (2 + 2)
+    moments = tabulate(punch(X, 0.3), y)
+    assert len(moments.incomplete) <= 7 * (2 + 2)
     assert_allclose(moments.class_sizes, [10_000, 10_000])
 
 

@@ -96,7 +96,7 @@ def test_bad_files_are_named(tmp_path):
     fit = PluginLDA().fit(X, Y)
     fit.save(path)
     whole = path.read_bytes()
-    cell = fit._rules.coef[0, 0, 0].tobytes()
+    cell = fit.coef_[0, 0].tobytes()
     for content in (whole[: len(whole) // 2], whole.replace(cell, bytes(8)), b"a,b\n1,2\n", b""):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="truncated, damaged or not a bayes_lda file"):
@@ -106,8 +106,8 @@ def test_bad_files_are_named(tmp_path):
         load(path)
     fit.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayes_lda_format"] = 2
-    with pytest.raises(ValueError, match="version 2, from a newer bayes_lda"):
+        file.attrs["bayes_lda_format"] = 3
+    with pytest.raises(ValueError, match="version 3, from a newer bayes_lda"):
         load(path)
     with pytest.raises(FileNotFoundError):
         load(tmp_path / "absent.nc")
@@ -118,12 +118,12 @@ def test_loading_needs_no_pymc_and_a_killed_save_loses_nothing(tmp_path, iris, i
     before = path.read_bytes()
     script = """
 import os, signal, sys
-import h5py, numpy, bayes_lda
+import numpy, bayes_lda
 from sklearn.datasets import load_iris
 fit = bayes_lda.load("fit.nc")
 numpy.save("proba.npy", fit.predict_proba(load_iris(as_frame=True).data))
 assert not {"pymc", "pytensor", "nutpie", "matplotlib"} & set(sys.modules)
-h5py.Dataset.__setitem__ = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+os.fsync = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 fit.with_priors([0.8, 0.1, 0.1]).save("fit.nc")
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)

@@ -9,9 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bayes_lda import BayesianLDA, LKJPrior, build_model
-from bayes_lda.data.training import prepare, read
-from bayes_lda.inference.gibbs import GibbsSampler
-from bayes_lda.inference.scaled_prior import scale_prior
+from bayes_lda.data.training import prepare, read_table
+from bayes_lda.model.scaling import scale_prior
 from tests.helpers import log_joint, punch, simulate
 
 X, Y = simulate((12, 5, 3), 3)
@@ -53,32 +52,29 @@ def test_both_likelihoods_are_the_normal_density_up_to_a_constant(table):
 
 
 @pytest.mark.parametrize("prior", [LKJPrior(), LKJPrior(mean_scale=2), INFORMATIVE])
-def test_the_gibbs_target_is_the_models_density(prior):
-    training, moments = prepare(*read(X, Y, None))
+def test_the_prior_that_gibbs_reads_is_the_models_density(prior):
+    training = prepare(read_table(X, Y))
     scaled = scale_prior(prior, training)
-    gibbs = GibbsSampler(moments, moments, scaled, 1, 1, np.random.default_rng(0))
     model = build_model(X, Y, likelihood="moments", parameter_prior=prior, priors=[0.2, 0.3, 0.5])
     variables = model.replace_rvs_by_values(model.free_RVs)
     density, *spread, contrasts, sigma, correlation = evaluate(
-        model, [model.logp(jacobian=False), *variables]
+        model, [model.varlogp_nojac, *variables]
     )
-    factor = (sigma / training.scaling.scale)[..., None] * correlation
+    factor = (sigma / training.units.scale)[..., None] * correlation
     Sigma = factor @ factor.mT
-    variances, residuals = Sigma.diagonal(axis1=1, axis2=2), gibbs.values - gibbs.design @ contrasts
-    scatter = gibbs.scatter + residuals.mT @ residuals
+    variances = Sigma.diagonal(axis1=1, axis2=2)
     tau_squared = spread[0] if spread else np.ones(5)
-    sds = scaled.scale * np.where(scaled.pooled, np.sqrt(tau_squared)[:, None], 1)[..., None]
+    sds = scaled.means.sds(np.sqrt(tau_squared))
     target = (
-        -(gibbs.dof - gibbs.latent_rows + 3 + 1) / 2 * np.linalg.slogdet(Sigma)[1]
-        - np.linalg.solve(Sigma, scatter).trace(axis1=1, axis2=2) / 2
-        - gibbs.power * np.log(variances).sum(axis=1)
-        - variances @ gibbs.rate
-        + stats.norm(scaled.location, sds).logpdf(contrasts).sum(axis=(1, 2))
-        + stats.invgamma(1, scale=scaled.spread_rate).logpdf(tau_squared)
+        (scaled.covariance.eta - 1) * np.linalg.slogdet(Sigma)[1]
+        - np.log(variances) @ scaled.covariance.power
+        - variances @ scaled.covariance.rate
+        + stats.norm(scaled.means.location, sds).logpdf(contrasts).sum(axis=(1, 2))
+        + stats.invgamma(1, scale=scaled.means.spread_rate).logpdf(tau_squared)
     )
     # PyMC's density is over the sds and the correlations' factor; the sampler's is over Sigma.
     log_jacobian = 3 * np.log(sigma).sum(axis=1) + np.log(correlation.diagonal(0, 1, 2)) @ [2, 1, 0]
-    assert np.ptp(density) > 10
+    assert np.ptp(density) > 1
     assert np.ptp(density - log_jacobian - target) < 1e-8
 
 

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import softmax
 
-from bayes_lda import BayesianLDA, InverseWishartPrior, PluginLDA, covariance, loo
-from bayes_lda.inference import posterior
+from bayes_lda import BayesianLDA, InverseWishartPrior, PluginLDA, load, loo
+from bayes_lda.draws import sampled
+from bayes_lda.inference import sampling
 from tests.helpers import assert_same_law, log_joint, simulate
 
 
@@ -75,7 +76,7 @@ def test_thousands_of_features_form_no_square_matrix():
 def test_storage_is_bounded_and_everything_still_works(monkeypatch, tmp_path):
     X, y = simulate((30, 30), 4)
     whole = BayesianLDA().fit(X, y)
-    monkeypatch.setattr(covariance, "STORED_VALUES", 16 * 1400)
+    monkeypatch.setattr(sampled, "STORED_VALUES", 16 * 1400)
     fit = BayesianLDA().fit(X, y)
     assert "Sigma" not in fit.idata_["posterior"]
     kept = fit.idata_["posterior_thinned"]["Sigma"]
@@ -85,8 +86,11 @@ def test_storage_is_bounded_and_everything_still_works(monkeypatch, tmp_path):
     assert_allclose(fit.predict_proba(row), whole.predict_proba(row), atol=4 * 0.5 / np.sqrt(1334))
     assert_allclose(loo(fit, X, y).proba, loo(whole, X, y).proba, atol=4 * 0.5 / np.sqrt(1334))
     fit.save(tmp_path / "fit.nc")
+    loaded = load(tmp_path / "fit.nc")
+    assert loaded.idata_.identical(fit.idata_)
+    assert (loaded.predict_proba(row) == fit.predict_proba(row)).all()
 
-    monkeypatch.setattr(posterior, "STORED_VALUES", 8 * 2000)
+    monkeypatch.setattr(sampling, "STORED_VALUES", 8 * 2000)
     assert conjugate().fit(X, y).idata_["posterior"].sizes["draw"] == 500
 
 

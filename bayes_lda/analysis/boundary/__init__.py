@@ -1,0 +1,1 @@
+"""Where is the boundary, and how sure is its place?"""

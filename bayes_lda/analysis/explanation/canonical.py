@@ -1,0 +1,181 @@
+"""The discriminant report: what separates the classes, and how well (eq. 16)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from bayes_lda.analysis.inputs import fit_of
+from bayes_lda.data.training import Training
+from bayes_lda.draws.base import Draws
+from bayes_lda.draws.covariance import FactoredCovariance
+from bayes_lda.draws.fisher import FisherAxes, principal_axes
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.intervals import Interval, quantiles, tails
+from bayes_lda.support.printing import Printable, Section, number, percent
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Canonical(Printable):
+    """Fisher's axes, described. Each table has one column for each axis.
+
+    Attributes
+    ----------
+    eigenvalues : Series
+        Of the between-class scatter relative to the within-class scatter.
+    correlations : Series
+        Canonical correlations.
+    wilks_lambda : float
+        The share of generalised variance that the classes leave unexplained.
+    p_values : Series
+        Bartlett's test that this axis and those after it separate nothing, from the sample alone.
+        NaN with too few rows.
+    scalings : DataFrame
+        Coefficients in the user's units; the axes have unit variance within classes.
+    standardised : DataFrame
+        Coefficients for features in within-class sds.
+    structure : DataFrame
+        Within-class correlations of features with axes.
+    centroids : DataFrame
+    intervals : DataFrame
+        For a posterior, credible intervals on the axes that the data determine well enough for
+        them to cover. It may be empty.
+    prob : float
+    """
+
+    eigenvalues: pd.Series
+    correlations: pd.Series
+    wilks_lambda: float
+    p_values: pd.Series
+    scalings: pd.DataFrame
+    standardised: pd.DataFrame
+    structure: pd.DataFrame
+    centroids: pd.DataFrame
+    intervals: pd.DataFrame
+    prob: float
+
+    def _sections(self) -> list[Section]:
+        axes = {
+            "eigenvalue": self.eigenvalues,
+            "share": self.eigenvalues / self.eigenvalues.sum(),
+            "correlation": self.correlations,
+            "p_value": self.p_values,
+        }
+        intervals: list[Section] = [f"{percent(self.prob)} credible intervals", self.intervals]
+        if self.intervals.empty:
+            intervals = ["No intervals: they need a posterior, and an axis well clear of noise."]
+        return [
+            f"Wilks' lambda {number(self.wilks_lambda)}",
+            pd.DataFrame(axes),
+            *("Standardised coefficients", self.standardised),
+            *("Structure (correlation with the axis)", self.structure),
+            *("Centroids", self.centroids),
+            *intervals,
+        ]
+
+
+def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
+    """Report on Fisher's axes. For a posterior, they are those of its mean parameters.
+
+    Parameters
+    ----------
+    fit : BayesianLDA or PluginLDA
+    prob : float
+    """
+    fit, levels = fit_of(fit), tails(prob)
+    training, axes, moments = fit.training, fit.axes, fit.training.moments
+    sds, n = np.sqrt(fit.draws.covariance.variances), moments.n
+    ratio = 1.0 if getattr(fit.method, "covariance", None) == "mle" else n / moments.dof
+    centred = fit.draws.means.mean(axis=0) - axes.origin
+    values = _tables(ratio * axes.variances, axes.scalings, axes.loadings, sds, centred)
+
+    names, features = [f"LD{i + 1}" for i in range(len(axes.variances))], training.names
+    index = {"standardised": features, "structure": features, "centroids": training.classes}
+    tables = {name: pd.DataFrame(values[name].T, labels, names) for name, labels in index.items()}
+    sample = _sample_eigenvalues(training)
+    rows = []
+    if fit.draws.with_density:
+        draws = _drawn_tables(fit.draws.with_density, training, axes, ratio)
+        if n < 2 * moments.n_features**2:
+            # Their bias, about features / rows, then rivals their error, sqrt(2 / rows).
+            del draws["eigenvalue"], draws["correlation"]
+        for i in np.flatnonzero(_well_determined(sample, training)):
+            for name, drawn in draws.items():
+                bounds = Interval.around(values[name][i], quantiles(drawn[:, i].T, levels), prob)
+                table = bounds.to_frame().assign(axis=names[i], statistic=name)
+                rows.append(table.assign(of=index.get(name, "")))
+    columns = ["axis", "statistic", "of", "estimate", "lower", "upper"]
+    intervals = pd.concat(rows) if rows else pd.DataFrame(columns=columns)
+    return Canonical(
+        eigenvalues=pd.Series(values["eigenvalue"][:, 0], names),
+        correlations=pd.Series(values["correlation"][:, 0], names),
+        wilks_lambda=float(np.prod(1 / (1 + values["eigenvalue"]))),
+        p_values=pd.Series(_bartlett(sample, training), names),
+        scalings=pd.DataFrame((axes.scalings / training.units.scale).T, features, names),
+        intervals=intervals.set_index(columns[:3]),
+        prob=prob,
+        **tables,
+    )
+
+
+def _tables(
+    eigenvalues: Floats, scalings: Floats, loadings: Floats, sds: Floats, centred: Floats
+) -> dict[str, Floats]:
+    """Each statistic, shaped (..., axes, entries)."""
+    return {
+        "eigenvalue": eigenvalues[..., None],
+        "correlation": np.sqrt(eigenvalues / (1 + eigenvalues))[..., None],
+        "standardised": scalings * sds[..., None, :],
+        "structure": loadings / sds[..., None, :],
+        "centroids": scalings @ centred.mT,
+    }
+
+
+def _drawn_tables(
+    draws: Draws, training: Training, axes: FisherAxes, ratio: float
+) -> dict[str, Floats]:
+    """The statistics of each draw's own axes, signed to agree with the fit's."""
+    means, scale = draws.means, training.units.scale
+    factors = np.linalg.cholesky(draws.variables()["Sigma"][1]) / scale[:, None]
+    variances, directions = principal_axes(np.linalg.solve(factors, means.mT).mT, training.shares)
+    loadings = directions @ factors.mT
+    signs = np.sign(np.vecdot(loadings, axes.scalings))[..., None]
+    scalings = np.linalg.solve(factors.mT, directions.mT).mT
+    centred = means - (training.shares @ means)[:, None]
+    return _tables(
+        ratio * variances,
+        signs * scalings,
+        signs * loadings,
+        np.linalg.norm(factors, axis=2),
+        centred,
+    )
+
+
+def _sample_eigenvalues(training: Training) -> Floats:
+    moments = training.moments
+    if training.rank < moments.n_features:
+        return np.full(min(len(moments.counts) - 1, moments.n_features), np.nan)
+    whitened = FactoredCovariance(moments.root).power(moments.means, -0.5)
+    return principal_axes(whitened, training.shares)[0] * moments.n
+
+
+def _bartlett(eigenvalues: Floats, training: Training) -> Floats:
+    (n_classes, p), n = training.moments.means.shape, training.moments.n
+    statistics = (n - 1 - (p + n_classes) / 2) * np.log1p(eigenvalues)[::-1].cumsum()[::-1]
+    before = np.arange(len(eigenvalues))
+    return chdtrc((p - before) * (n_classes - 1 - before), statistics)
+
+
+def _well_determined(eigenvalues: Floats, training: Training) -> Floats:
+    """The axes that stand clear of noise and of their neighbours.
+
+    Noise inflates an eigenvalue by about (features + classes) / rows, and turns its axis. Credible
+    intervals cover where that is small beside the gaps on either side.
+    """
+    (n_classes, p), n = training.moments.means.shape, training.moments.n
+    roots = np.sqrt(n * eigenvalues)
+    gaps = -np.diff(roots, append=0) / np.sqrt(1 + eigenvalues / 2)
+    separate = np.minimum(gaps, np.append(np.inf, gaps[:-1])) > 4
+    return separate & (roots > 3 + 1.5 * np.sqrt(p + n_classes)) & (n >= max(10 * p, 30))

@@ -1,0 +1,152 @@
+"""The plug-in rule beside the posterior."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from bayes_lda.analysis.inputs import fit_of, labelled_rows
+from bayes_lda.analysis.performance.scores import metrics
+from bayes_lda.data.units import Units
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.estimators.base import linear_rule
+from bayes_lda.estimators.fit import Fit
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.intervals import quantiles, tails
+from bayes_lda.support.printing import Printable, Section, percent
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Printable):
+    """How far a plug-in fit and a posterior differ.
+
+    Attributes
+    ----------
+    coefficients : DataFrame
+        For each score and term: the plug-in value, and the posterior's mean and interval.
+    standardised : DataFrame
+        The same without intercepts, for features in within-class sds.
+    boundaries : DataFrame
+        For each pair of classes, with features in within-class sds: the angle in degrees between
+        the plug-in and posterior mean boundaries, and how far the posterior's lies from the
+        plug-in's, midway between the classes, towards the second class.
+    rows : DataFrame
+        The rows that the two classify differently (``disagree``), or where no class wins in
+        ``prob`` of the draws (``undecided``).
+    metrics : DataFrame
+        Error, log loss, Brier score and AUC of both.
+    n_rows : int
+    prob : float
+    """
+
+    coefficients: pd.DataFrame
+    standardised: pd.DataFrame
+    boundaries: pd.DataFrame
+    rows: pd.DataFrame
+    metrics: pd.DataFrame
+    n_rows: int
+    prob: float
+
+    def _sections(self) -> list[Section]:
+        disagree, undecided = self.rows[["disagree", "undecided"]].sum()
+        return [
+            f"Coefficients, with {percent(self.prob)} credible intervals",
+            self.coefficients,
+            "Boundaries: angle in degrees, offset in within-class sds",
+            self.boundaries,
+            f"Of {self.n_rows:,} rows, the fits disagree on {disagree:,} and the posterior is "
+            f"undecided on {undecided:,}",
+            self.metrics,
+        ]
+
+
+def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> Comparison:
+    """Set a plug-in fit beside a posterior: coefficients, boundaries, doubtful rows and scores.
+
+    Parameters
+    ----------
+    plugin : PluginLDA
+    bayes : BayesianLDA
+    X, y
+        The rows to score, ideally not those fitted.
+    prob : float
+    """
+    one, many = fit_of(plugin), fit_of(bayes)
+    if one.draws.is_posterior or not many.draws.is_posterior:
+        raise TypeError("compare takes a PluginLDA first and a BayesianLDA second.")
+    classes = one.training.classes
+    if one.training.names != many.training.names or list(classes) != list(bayes.classes_):
+        raise ValueError("The two fits must have the same features and classes.")
+    coefficients = _coefficients(one, many, classes.tolist(), tails(prob))
+    slopes = coefficients.drop("(intercept)", level="term")
+    values, codes = labelled_rows(many, X, y)
+    logs = {
+        name: log_softmax(fit.class_scores(values), axis=1)
+        for name, fit in {"plugin": one, "bayes": many}.items()
+    }
+    chosen = {name: classes[log_proba.argmax(axis=1)] for name, log_proba in logs.items()}
+    rows = pd.DataFrame({"truth": classes[codes], **chosen})
+    rows["agreement"] = many.evaluate(_agreement, values)
+    rows["disagree"] = chosen["plugin"] != chosen["bayes"]
+    rows["undecided"] = rows["agreement"] < (tails(prob)[1] if len(classes) == 2 else prob)
+    if isinstance(X, pd.DataFrame):
+        rows.index = X.index
+    return Comparison(
+        coefficients=coefficients,
+        standardised=slopes.mul(np.resize(one.training.units.scale, len(slopes)), axis=0),
+        boundaries=_boundaries(one, many, classes.tolist()),
+        rows=rows[rows["disagree"] | rows["undecided"]],
+        metrics=pd.DataFrame({name: metrics(log_proba, codes) for name, log_proba in logs.items()}),
+        n_rows=len(values),
+        prob=prob,
+    )
+
+
+def _agreement(scorer: Scorer, X: Floats) -> Floats:
+    """The share of draws won by the class that wins most often."""
+    scores = scorer.scores(X)
+    return (scores == scores.max(axis=1, keepdims=True)).mean(axis=2).max(axis=1)
+
+
+def _coefficients(
+    one: Fit, many: Fit, labels: list[Any], levels: tuple[float, float]
+) -> pd.DataFrame:
+    fixed, draws = (
+        np.dstack([rule.coef, rule.intercept]) for rule in map(linear_rule, (one, many))
+    )
+    lower, upper = quantiles(np.moveaxis(draws, 0, -1), levels)
+    columns = {"plugin": fixed[0], "bayes": draws.mean(axis=0), "lower": lower, "upper": upper}
+    terms = [labels[-draws.shape[1] :], [*one.training.names, "(intercept)"]]
+    index = pd.MultiIndex.from_product(terms, names=["score", "term"])
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+
+
+def _boundaries(one: Fit, many: Fit, labels: list[Any]) -> pd.DataFrame:
+    means, table = one.draws.means[0], {}
+    plugin, posterior = (_mean_scores(fit, one.training.units) for fit in (one, many))
+    for a, b in combinations(range(len(labels)), 2):
+        first, first_offset = _unit_plane(plugin[b] - plugin[a])
+        second, second_offset = _unit_plane(posterior[b] - posterior[a])
+        middle = (means[a] + means[b]) / 2
+        on_plugin = middle - (first @ middle + first_offset) * first
+        angle = 2 * np.arctan2(np.linalg.norm(first - second), np.linalg.norm(first + second))
+        table[labels[a], labels[b]] = np.degrees(angle), -(second @ on_plugin + second_offset)
+    index = pd.MultiIndex.from_tuples(table, names=["first", "second"])
+    return pd.DataFrame(list(table.values()), index, ["angle", "offset"])
+
+
+def _mean_scores(fit: Fit, units: Units) -> Floats:
+    """(classes, features + 1): mean coefficients, then intercepts, in another fit's units."""
+    rule = linear_rule(fit)
+    coef = rule.coef.mean(axis=0)
+    offset = rule.offset.mean(axis=0) + coef @ (units.centre - rule.units.centre)
+    scores = np.column_stack([coef * units.scale, offset])
+    return scores if len(scores) > 1 else np.vstack([np.zeros_like(scores), scores])
+
+
+def _unit_plane(score: Floats) -> tuple[Floats, float]:
+    length = float(np.linalg.norm(score[:-1])) or np.nan
+    return score[:-1] / length, score[-1] / length

@@ -1,0 +1,104 @@
+"""Leave-one-out predictions for the training rows (eq. 17, 18)."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from bayes_lda.analysis.checks.likelihood import log_densities
+from bayes_lda.analysis.inputs import fit_of, training_rows
+from bayes_lda.analysis.performance.scores import LeaveOneOut
+from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.validation import DataWarning, NotEnoughDataError
+from bayes_lda.estimators.fit import Fit
+from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.printing import listing
+from bayes_lda.support.progress import progress_bar
+
+MAX_REFITS = 5000
+
+
+def loo(fit: Any, X: Any, y: Any) -> LeaveOneOut:
+    """Predict each training row from the others.
+
+    A plug-in fit has a closed form, in which the class proportions are held fixed as in MASS. A
+    posterior is reweighted by Pareto-smoothed importance sampling. Rows for which neither is
+    reliable are refitted, up to 5,000 of them.
+
+    Parameters
+    ----------
+    fit : BayesianLDA or PluginLDA
+    X, y
+        The rows that were fitted.
+    """
+    fit = fit_of(fit)
+    values, codes = training_rows(fit, X, y)
+    training, draws, counts = fit.training, fit.draws, fit.training.moments.counts
+    if (counts < 2).any():
+        raise ValueError(
+            f"Class {listing(training.classes[counts < 2])} has one row, so it cannot be left out."
+        )
+    scores = fit.method.left_out_scores(training, draws, values, codes)
+    pareto_k = np.full(len(values), np.nan)
+    if draws.with_density:
+        scores, pareto_k = _importance_sampled(fit, values, codes)
+        unreliable = ~(pareto_k <= min(0.7, 1 - 1 / np.log10(len(draws.with_density))))
+        if fit.method.can_refit:
+            scores[unreliable] = np.nan
+        elif unreliable.any():
+            warnings.warn(
+                f"Importance sampling fails for rows {listing(np.flatnonzero(unreliable))}, "
+                "and your own model or sd_dist is not refitted here. See pareto_k.",
+                DataWarning,
+                stacklevel=2,
+            )
+
+    refitted = np.isnan(scores).any(axis=1)
+    scores[refitted] = _refitted(fit, values, codes, np.flatnonzero(refitted))
+    log_proba = log_softmax(scores, axis=1)
+    if draws.learns_proportions:
+        scores[np.arange(len(codes)), codes] += np.log1p(1 / counts[codes])
+    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted)
+
+
+def _importance_sampled(fit: Fit, X: Floats, codes: Indices) -> tuple[Floats, Floats]:
+    from arviz_stats.base import array_stats
+
+    scores, pareto_k = np.empty((len(X), fit.draws.n_classes)), np.full(len(X), np.inf)
+    with progress_bar("Leave-one-out", len(X)) as bar:
+        for rows, draws, densities in log_densities(fit, X, codes):
+            # ArviZ cannot smooth weights that are all equal, or too few.
+            constant = np.ptp(densities, axis=1) < 1e-12
+            smooth = ~constant & (densities.shape[1] >= 25)
+            weights = np.zeros_like(densities)
+            pareto_k[rows[constant]] = 0
+            if smooth.any():
+                weights[smooth], pareto_k[rows[smooth]] = array_stats.psislw(densities[smooth])
+            draws -= draws.max(axis=1, keepdims=True)
+            draws += weights[:, None] - np.log(np.exp(draws).sum(axis=1, keepdims=True))
+            top = draws.max(axis=2)
+            scores[rows] = top + np.log(np.exp(draws - top[..., None]).sum(axis=2))
+            bar.update(len(rows))
+    return scores, pareto_k
+
+
+def _refitted(fit: Fit, X: Floats, codes: Indices, rows: Indices) -> Floats:
+    if len(rows) > MAX_REFITS:
+        raise ValueError(
+            f"Leave-one-out would refit {len(rows):,} rows, and the limit is {MAX_REFITS:,}. Use "
+            "sklearn.model_selection.cross_val_predict with a few folds."
+        )
+    scores = np.empty((len(rows), fit.draws.n_classes))
+    with progress_bar("Refitting", len(rows)) as bar, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # the fit itself gave these
+        for i, row in enumerate(rows):
+            others = tabulate(X, codes, np.arange(len(X)) != row)
+            others = replace(others, schema=fit.training.table.schema, classes=fit.training.classes)
+            try:
+                scores[i] = fit.refit(others, int(row)).class_scores(X[[row]])[0]
+            except NotEnoughDataError as error:
+                raise ValueError(f"Without row {row}: {error}") from None
+            bar.update()
+    return scores

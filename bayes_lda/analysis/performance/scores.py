@@ -1,0 +1,157 @@
+"""Held-out or left-out scores of one class against the rest, and summary metrics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from bayes_lda.data.validation import label_positions
+from bayes_lda.draws.scorer import log_odds_against_rest
+from bayes_lda.estimators.base import BaseLDA
+from bayes_lda.support.arrays import Floats, Indices, Labels, Mask
+from bayes_lda.support.printing import Printable, Section, listing
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LeaveOneOut(Printable):
+    """Each training row's prediction from a fit without it.
+
+    Pass it in place of a fit, with no rows, to ``roc_band`` or ``operating_point``.
+
+    Attributes
+    ----------
+    classes : (classes,)
+    codes : (rows,)
+        Each row's true class, as a position in ``classes``.
+    log_proba : (rows, classes)
+    scores : (rows, classes)
+        Log probabilities, up to a constant, with the class proportions held fixed. Leaving a row
+        out lowers its own class's proportion, which would bias a ranking.
+    pareto_k : (rows,)
+        The reliability of importance sampling; NaN where it was not used.
+    refitted : (rows,)
+        Whether the row's prediction comes from a real refit.
+    """
+
+    classes: Labels
+    codes: Indices
+    log_proba: Floats
+    scores: Floats
+    pareto_k: Floats
+    refitted: Mask
+
+    @property
+    def proba(self) -> Floats:
+        """(rows, classes)."""
+        return np.exp(self.log_proba)
+
+    @property
+    def predicted(self) -> Labels:
+        """(rows,): the most probable labels."""
+        return self.classes[self.log_proba.argmax(axis=1)]
+
+    @property
+    def metrics(self) -> pd.Series:
+        """Error, log loss, Brier score and AUC."""
+        return metrics(self.log_proba, self.codes, self.scores)
+
+    def _sections(self) -> list[Section]:
+        title = f"Leave-one-out on {len(self.codes):,} rows ({self.refitted.sum():,} refitted)"
+        return [title, self.metrics.to_frame("value")]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Rows' scores for one class, and whether they belong to it."""
+
+    scores: Floats
+    truth: Mask
+    positive: Any
+    left_out: bool
+
+
+def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = False) -> Scores:
+    """Score test rows with any fitted classifier, or read the scores of a ``LeaveOneOut``."""
+    if left_out := isinstance(fit, LeaveOneOut):
+        if X is not None or y is not None:
+            raise ValueError("A leave-one-out result has its own rows: pass no X or y with it.")
+        classes, codes = fit.classes, fit.codes
+        k = positive_position(classes, positive)
+        scores = log_odds_against_rest(fit.scores, k)
+    else:
+        check_is_fitted(fit)
+        if X is None:
+            raise ValueError("Pass the test rows X and y, or loo(fit, X, y) in place of the fit.")
+        classes = np.asarray(fit.classes_)
+        k = positive_position(classes, positive)
+        scores = log_odds(fit, X, k, ranking_only)
+        codes = label_positions(y, classes, len(scores))
+    truth = codes == k
+    if truth.all() or not truth.any():
+        raise ValueError(f"y needs rows both of class {listing(classes[[k]])} and of the others.")
+    if np.isnan(scores).any():
+        raise ValueError(
+            f"The classifier scored rows {listing(np.flatnonzero(np.isnan(scores)))} NaN."
+        )
+    return Scores(scores, truth, classes.tolist()[k], left_out)
+
+
+def positive_position(classes: Labels, positive: Any) -> int:
+    """Which class is scored against the rest: by default the second of two."""
+    if positive is None and len(classes) == 2:
+        return 1
+    if positive not in (labels := classes.tolist()):
+        raise ValueError(
+            f"positive must name the class to score against the rest, one of {listing(classes)}; "
+            f"got {positive!r}."
+        )
+    return labels.index(positive)
+
+
+def log_odds(classifier: Any, X: Any, k: int, ranking_only: bool = False) -> Floats:
+    """Class ``k``'s log-odds under any classifier, or its margin if it has no probabilities."""
+    binary = len(classifier.classes_) == 2
+    # Margins rank rows that probabilities, once rounded to 0 or 1, would tie.
+    margins_serve = isinstance(classifier, BaseLDA) or ranking_only
+    if hasattr(classifier, "predict_proba") and not (
+        binary and margins_serve and hasattr(classifier, "decision_function")
+    ):
+        if isinstance(classifier, BaseLDA):
+            return log_odds_against_rest(classifier.decision_function(X), k)
+        with np.errstate(divide="ignore"):
+            return log_odds_against_rest(np.log(classifier.predict_proba(X)), k)
+    margins = np.asarray(classifier.decision_function(X))
+    return margins * (1 if k else -1) if binary else margins[:, k]
+
+
+def placements(scores: Floats, among: Floats) -> Floats:
+    """The share of ``among`` that each score exceeds, with ties counted half."""
+    ordered, order = np.sort(among), np.argsort(scores)
+    below = sum(np.searchsorted(ordered, scores[order], side) for side in ("left", "right"))
+    shares = np.empty(len(scores))
+    shares[order] = below / (2 * len(among))
+    return shares
+
+
+def metrics(log_proba: Floats, codes: Indices, ranking: Floats | None = None) -> pd.Series:
+    """Error, log loss, Brier score, and the AUC averaged over classes against the rest.
+
+    scikit-learn's versions take probabilities, and so clip and tie the confident rows.
+    """
+    n_classes, ranking = log_proba.shape[1], log_proba if ranking is None else ranking
+    truth = codes[:, None] == np.arange(n_classes)
+    aucs = []
+    for k in np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0)).tolist():
+        scores = log_odds_against_rest(ranking, k)
+        aucs.append(placements(scores[truth[:, k]], scores[~truth[:, k]]).mean())
+    squares = np.square(np.exp(log_proba) - truth).sum(axis=1).mean()
+    return pd.Series(
+        {
+            "error": np.mean(log_proba.argmax(axis=1) != codes),
+            "log_loss": -log_proba[truth].mean(),
+            "brier": squares / 2 if n_classes == 2 else squares,
+            "auc": np.mean(aucs) if aucs else np.nan,
+        }
+    )

@@ -1,0 +1,1 @@
+"""Parameter draws: the class densities, their evaluation on rows, and decisions."""

@@ -1,0 +1,92 @@
+"""What every class density offers. Predictions, bands and files are written against this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from bayes_lda.data.units import Units
+from bayes_lda.draws.covariance import FactoredCovariance
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.kinds import Named
+
+type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
+"""Arrays by name, each after the names of its dimensions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Named, ABC):
+    """Draws of a model's parameters: thousands for a posterior, and one for a plug-in fit.
+
+    The fields are in the user's units, as the file holds them, so a loaded fit predicts the same
+    to the bit.
+
+    Attributes
+    ----------
+    units : Units
+    pi : (draws, classes)
+    mu : (draws, classes, features)
+    """
+
+    is_posterior: ClassVar[bool] = True
+
+    units: Units
+    pi: Floats
+    mu: Floats
+
+    def __len__(self) -> int:
+        return len(self.mu)
+
+    @property
+    def n_classes(self) -> int:
+        return self.mu.shape[1]
+
+    @property
+    def means(self) -> Floats:
+        """``mu`` in standard units."""
+        return (self.mu - self.units.centre) / self.units.scale
+
+    @property
+    def learns_proportions(self) -> bool:
+        return bool(np.ptp(self.pi, axis=0).any())
+
+    def with_proportions(self, proportions: Floats) -> Self:
+        return replace(self, pi=np.tile(proportions, (len(self), 1)))
+
+    @property
+    @abstractmethod
+    def covariance(self) -> FactoredCovariance:
+        """A point estimate of the covariance within classes, in standard units."""
+
+    @abstractmethod
+    def marginal(self, observed: Mask) -> Scorer:
+        """The scorer for rows in which only these of the kept features are observed."""
+
+    @abstractmethod
+    def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
+        """The scorer of coordinates ``c`` in ``units``, which stand for ``origin + c @ steps``."""
+
+    @property
+    def with_density(self) -> Self | None:
+        """The draws that have a ``log_density``, or None. Reweighting needs them."""
+        return None
+
+    def log_density(self, observed: Mask) -> Callable[[Floats], Floats]:
+        """Rows to the log joint density (rows, classes, draws) of these cells and each class."""
+        raise NotImplementedError
+
+    def variables(self) -> Variables:
+        """The arrays with a value for each draw, whose first dimension goes unnamed."""
+        return {"pi": (("class",), self.pi), "mu": (("class", "feature"), self.mu)}
+
+    @abstractmethod
+    def constants(self) -> Variables:
+        """What ``restore`` needs besides the variables."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, units: Units, arrays: dict[str, np.ndarray]) -> Self:
+        """Rebuild the draws from their variables and constants."""

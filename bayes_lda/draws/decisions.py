@@ -1,0 +1,90 @@
+"""What the user brings to a decision: class proportions, a threshold, or costs."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bayes_lda.data.validation import NotEnoughDataError
+from bayes_lda.support.arrays import Floats, Indices, Labels
+from bayes_lda.support.printing import listing
+
+
+def as_proportions(priors: Any, classes: Labels) -> Floats:
+    """Validate ``priors``, a sequence in class order or a mapping by label."""
+    if isinstance(priors, Mapping | pd.Series):
+        given, labels = dict(priors), classes.tolist()
+        if set(given) != set(labels):
+            error = NotEnoughDataError if set(given) > set(labels) else ValueError
+            raise error(f"priors has labels {listing(given)}, but y has {listing(labels)}.")
+        priors = [given[label] for label in labels]
+    proportions = _numbers(priors, "priors")
+    if proportions.shape != classes.shape:
+        error = NotEnoughDataError if proportions.size > len(classes) else ValueError
+        raise error(
+            f"priors must have length {len(classes)}, one value for each of the classes "
+            f"{listing(classes)}; got shape {proportions.shape}."
+        )
+    if (proportions <= 0).any():
+        raise ValueError(f"priors must be positive, not negative or zero; got {proportions}.")
+    if abs(proportions.sum() - 1) > 1e-6:
+        raise ValueError(f"priors must sum to 1, but sum to {proportions.sum():g}.")
+    return proportions / proportions.sum()
+
+
+def check_threshold(threshold: float, n_classes: int) -> None:
+    if not (isinstance(threshold, Real) and np.isfinite(float(threshold))):
+        raise ValueError(f"threshold must be a finite number on the log-odds; got {threshold!r}.")
+    if threshold and n_classes != 2:
+        raise ValueError(
+            f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors."
+        )
+
+
+def decide(scores: Floats, classes: Labels, threshold: float | None, costs: Any) -> Indices:
+    """Choose each row's class from its log probabilities, known up to a constant."""
+    if costs is not None:
+        if threshold is not None:
+            raise ValueError("Give threshold or costs, not both: costs imply a threshold.")
+        return (softmax(scores, axis=1) @ _as_costs(costs, classes)).argmin(axis=1)
+    threshold = 0.0 if threshold is None else threshold
+    check_threshold(threshold, len(classes))
+    if len(classes) == 2:
+        return (scores[:, 1] - scores[:, 0] > threshold).astype(np.intp)
+    return scores.argmax(axis=1)
+
+
+def _as_costs(costs: Any, classes: Labels) -> Floats:
+    if isinstance(costs, pd.DataFrame):
+        labels = classes.tolist()
+        if not set(costs.index) == set(costs.columns) == set(labels):
+            raise ValueError(f"The index and columns of costs must both be {listing(labels)}.")
+        costs = costs.reindex(index=labels, columns=labels)
+    matrix, size = _numbers(costs, "costs"), len(classes)
+    if matrix.shape != (size, size):
+        raise ValueError(
+            f"costs must have shape ({size}, {size}), with a row for each true class and a column "
+            f"for each prediction; got {matrix.shape}."
+        )
+    if (matrix < 0).any():
+        raise ValueError("costs must not be negative. Adding a constant to a row changes nothing.")
+    regret = matrix - np.diag(matrix)[:, None]
+    if (regret < 0).any() or not regret.any():
+        raise ValueError(
+            "costs must make errors dearer than right answers: each diagonal entry the least of "
+            "its row, and some error above it."
+        )
+    return regret
+
+
+def _numbers(values: Any, name: str) -> Floats:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of numbers; got {values!r}.") from None
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, with no missing value; got {values!r}.")
+    return array

@@ -1,0 +1,109 @@
+"""Normal classes with one covariance, whose scores are linear in the features (eq. 3)."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from bayes_lda.data.units import Units
+from bayes_lda.draws.base import Draws, Variables
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.support.arrays import Floats, Mask
+
+
+class LinearScorer(Scorer):
+    """Linear scores: one for each class, or for two classes the second's less the first's.
+
+    Parameters
+    ----------
+    units : Units
+    coef : (draws, scores, features)
+        In the user's units.
+    offset : (draws, scores)
+        The scores at ``units.centre``.
+    """
+
+    def __init__(self, units: Units, coef: Floats, offset: Floats) -> None:
+        self.units, self.coef, self.offset = units, coef, offset
+        self.n_draws, self.n_classes = len(coef), max(coef.shape[1], 2)
+        # Centring is a pass over the rows, worth making only if an offset would cost digits.
+        self._centres = (np.abs(units.centre) > 1e3 * units.scale).any()
+
+    @property
+    def intercept(self) -> Floats:
+        return self.offset - self.coef @ self.units.centre
+
+    def scores(self, X: Floats) -> Floats:
+        values = self.log_odds(X).reshape(len(X), -1, self.n_draws)
+        return values if self.n_classes > 2 else np.hstack([np.zeros_like(values), values])
+
+    def log_odds(self, X: Floats) -> Floats:
+        if len(self.units.kept) < self.units.n_columns:
+            X = X[:, self.units.kept]
+        return self._affine(X - self.units.centre if self._centres else X)
+
+    def _affine(self, X: Floats) -> Floats:
+        return np.column_stack([X, np.ones(len(X))]) @ self._weights
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """(features + 1, scores x draws): the slopes, above the constant terms."""
+        constants = self.offset if self._centres else self.intercept
+        return np.vstack([self.coef.T.reshape(self.coef.shape[2], -1), constants.T.ravel()])
+
+
+@dataclass(frozen=True, eq=False)
+class LinearDraws(Draws):
+    """Draws with a shared covariance. Subclasses differ in how they hold it.
+
+    Attributes
+    ----------
+    coef : (draws, scores, features)
+        The inverse covariance times ``score_vectors`` of the means, in the user's units.
+    """
+
+    scorer: ClassVar[type[LinearScorer]] = LinearScorer
+
+    coef: Floats
+
+    @cached_property
+    def rule(self) -> LinearScorer:
+        """The scorer of complete rows."""
+        return self._scorer(self.coef)
+
+    def marginal(self, observed: Mask) -> LinearScorer:
+        if observed.all():
+            return self.rule
+        draws = (self.with_density or self) if observed.any() else self
+        coef = np.zeros_like(draws.coef)
+        if observed.any():
+            coef[..., observed] = draws.marginal_coef(observed) / self.units.scale[observed]
+        return draws._scorer(coef)
+
+    @abstractmethod
+    def marginal_coef(self, observed: Mask) -> Floats:
+        """(draws, scores, observed): the coefficients of eq. 8, in standard units."""
+
+    def along(self, origin: Floats, steps: Floats, units: Units) -> LinearScorer:
+        coef = self.coef * self.units.scale
+        offset = self.rule.offset + coef @ (origin + units.centre @ steps)
+        return self.scorer(units, coef @ steps.T, offset)
+
+    def variables(self) -> Variables:
+        return super().variables() | {
+            "coef": (("score", "feature"), self.coef),
+            "intercept": (("score",), self.rule.intercept),
+        }
+
+    def _scorer(self, coef: Floats) -> LinearScorer:
+        centred = self.mu - self.units.centre
+        midpoints = centred / 2 if self.n_classes > 2 else centred.mean(axis=1, keepdims=True)
+        offset = score_vectors(np.log(self.pi)) - np.vecdot(coef, midpoints)
+        return self.scorer(self.units, coef, offset)
+
+
+def score_vectors(by_class: Floats) -> Floats:
+    """Values (draws, classes, ...) as they enter the scores: for two classes, their difference."""
+    return np.diff(by_class, axis=1) if by_class.shape[1] == 2 else by_class

@@ -1,0 +1,115 @@
+"""A posterior whose covariance was drawn whole, by Gibbs, NUTS or the user."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_lda.data.units import Units
+from bayes_lda.draws.base import Variables
+from bayes_lda.draws.covariance import FactoredCovariance
+from bayes_lda.draws.linear import LinearDraws, score_vectors
+from bayes_lda.support.arrays import STORED_VALUES, Floats, Mask, symmetric_inverse
+
+_MATRIX = ("feature", "feature_bis")
+
+
+def storage_stride(draws: int, n_features: int) -> int:
+    """The least step between stored covariance draws that respects the storage bound."""
+    return -(-draws // max(STORED_VALUES // n_features**2, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class SampledDraws(LinearDraws):
+    """Draws with their covariance matrices.
+
+    Attributes
+    ----------
+    sigma : (draws, features)
+    Sigma : (draws / stride, features, features)
+    stride : int
+        Matrices are kept for every ``stride``-th draw, which bounds their memory.
+    """
+
+    kind = "normal, sampled"
+
+    sigma: Floats
+    Sigma: Floats
+    stride: int
+
+    @classmethod
+    def of(cls, units: Units, pi: Floats, mu: Floats, Sigma: Floats) -> Self:
+        """From draws in the user's units."""
+        means = (mu - units.centre) / units.scale
+        matrices = Sigma / np.outer(units.scale, units.scale)
+        coef = np.linalg.solve(matrices, score_vectors(means).mT).mT / units.scale
+        sigma = np.sqrt(Sigma.diagonal(axis1=1, axis2=2))
+        stride = storage_stride(*sigma.shape)
+        # Sums depend on memory order in their last bit, and a loaded fit must match to the bit.
+        return cls(units, pi.copy(), mu.copy(), coef.copy(), sigma, Sigma[::stride].copy(), stride)
+
+    @property
+    def matrices(self) -> Floats:
+        """``Sigma`` in standard units."""
+        return self.Sigma / np.outer(self.units.scale, self.units.scale)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        return symmetric_inverse(self.matrices)
+
+    @cached_property
+    def covariance(self) -> FactoredCovariance:
+        root = np.linalg.cholesky(self.Sigma.mean(axis=0), upper=True)
+        return FactoredCovariance(root / self.units.scale)
+
+    @property
+    def with_density(self) -> "SampledDraws":
+        return self if self.stride == 1 else self._thinned
+
+    @cached_property
+    def _thinned(self) -> "SampledDraws":
+        names = ("pi", "mu", "coef", "sigma")
+        thinned = {name: getattr(self, name)[:: self.stride] for name in names}
+        return replace(self, **thinned, stride=1)
+
+    def marginal_coef(self, observed: Mask) -> Floats:
+        # This form's cost is in the few features that are missing.
+        coef, missing = self.coef * self.units.scale, np.flatnonzero(~observed)
+        rows = self.precisions[:, missing]
+        correction = np.linalg.solve(rows[..., missing], coef[..., missing].mT).mT @ rows
+        return (coef - correction)[..., observed]
+
+    def log_density(self, observed: Mask) -> Callable[[Floats], Floats]:
+        matrices = self.matrices[:, observed][:, :, observed]
+        precisions = self.precisions if observed.all() else np.linalg.inv(matrices)
+        means = self.means[..., observed]
+        coef = means @ precisions
+        normaliser = np.linalg.slogdet(2 * np.pi * matrices)[1][:, None] / 2
+        normaliser += np.log(self.units.scale[observed]).sum()
+        offset = (np.log(self.pi) - np.vecdot(coef, means) / 2 - normaliser).T
+        slopes, curvatures = coef.T.reshape(-1, offset.size), precisions.reshape(len(self), -1).T
+
+        def of_rows(X: Floats) -> Floats:
+            rows = self.units.standardise(X)[:, observed]
+            products = (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
+            density = (rows @ slopes).reshape(len(rows), *offset.shape)
+            density += offset
+            density -= (products @ curvatures)[:, None] / 2
+            return density
+
+        return of_rows
+
+    def variables(self) -> Variables:
+        whole: Variables = {"Sigma": (_MATRIX, self.Sigma)} if self.stride == 1 else {}
+        return super().variables() | {"sigma": (("feature",), self.sigma)} | whole
+
+    def constants(self) -> Variables:
+        thinned: Variables = {"Sigma": (("sample", *_MATRIX), self.Sigma)}
+        return {"stride": ((), np.array(self.stride))} | (thinned if self.stride > 1 else {})
+
+    @classmethod
+    def restore(cls, units: Units, arrays: dict[str, np.ndarray]) -> Self:
+        pi, mu, coef, sigma, Sigma = (arrays[n] for n in ("pi", "mu", "coef", "sigma", "Sigma"))
+        return cls(units, pi, mu, coef, sigma, Sigma, int(arrays["stride"]))

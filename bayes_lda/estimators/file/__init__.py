@@ -1,0 +1,1 @@
+"""The saved file, which ``docs/limits.md`` describes."""

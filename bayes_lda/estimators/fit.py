@@ -1,0 +1,81 @@
+"""A fit: the one frozen record that estimators hold, analyses take and files store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from bayes_lda.data.table import Table
+from bayes_lda.data.training import Training, prepare
+from bayes_lda.draws.base import Draws
+from bayes_lda.draws.evaluation import evaluate
+from bayes_lda.draws.fisher import FisherAxes, fisher_axes
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.estimators.idata import to_idata
+from bayes_lda.inference.method import Estimate, Method
+from bayes_lda.support.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """Everything that fitting decided. Changing an estimator's settings does not reach it.
+
+    Attributes
+    ----------
+    table : Table or None
+        As it was read, for further batches to join; None if none may.
+    training : Training
+    method : Method
+    estimate : Estimate
+    n_components : int
+    """
+
+    table: Table | None
+    training: Training
+    method: Method
+    estimate: Estimate
+    n_components: int
+
+    def __repr__(self) -> str:
+        return f"Fit({self.draws.kind}, {len(self.draws):,} draws)"
+
+    @property
+    def draws(self) -> Draws:
+        return self.estimate.draws
+
+    @cached_property
+    def axes(self) -> FisherAxes:
+        """Fisher's axes: for a posterior, those of its mean parameters."""
+        means = self.draws.means.mean(axis=0)
+        return fisher_axes(means, self.draws.covariance, self.training.shares)
+
+    @cached_property
+    def idata(self) -> Any:
+        # A copy, so that no change to it can reach the predictions.
+        return to_idata(self.estimate, self.training).copy(deep=True)
+
+    def evaluate(self, function: Callable[[Scorer, Floats], Floats], X: Floats) -> Floats:
+        """Stack ``function(scorer, block)`` over blocks of rows, with their gaps marginalised."""
+        draws = self.draws
+        width = len(draws) * (draws.n_classes - 1)
+        return evaluate(
+            lambda seen: partial(function, draws.marginal(seen)), X, self.training, width
+        )
+
+    def probabilities(self, X: Floats) -> Floats:
+        return self.evaluate(lambda scorer, rows: scorer.probabilities(rows), X)
+
+    def class_scores(self, X: Floats) -> Floats:
+        return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X)
+
+    def with_proportions(self, proportions: Floats) -> "Fit":
+        draws = self.draws.with_proportions(proportions)
+        return replace(self, estimate=replace(self.estimate, draws=draws))
+
+    def refit(self, table: Table, index: int) -> "Fit":
+        """The fit, by the same settings, of the ``index``-th of many variations on the rows."""
+        training = prepare(table)
+        draws = self.method.redraw(training, index, self.estimate)
+        if not self.draws.learns_proportions:
+            draws = draws.with_proportions(self.draws.pi[0])
+        return replace(self, table=None, training=training, estimate=Estimate(draws, {}))

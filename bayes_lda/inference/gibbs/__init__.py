@@ -1,0 +1,1 @@
+"""The Gibbs sampler: a driver, and a file for each step."""

@@ -1,0 +1,62 @@
+"""The Gibbs step for missing cells (eq. 9)."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayes_lda.data.rows import ScaledRows
+from bayes_lda.support.arrays import Floats, Indices, group_by_pattern
+
+
+@dataclass(frozen=True, eq=False)
+class Fillable:
+    """Incomplete rows, followed by blank ones.
+
+    Rows that the reduction of a pattern removed, or that a weight stands for, have no observed
+    residual but still bring noise. A Bartlett factor supplies it in at most ``features`` rows.
+
+    Attributes
+    ----------
+    rows : ScaledRows
+    diagonal, dofs : (blank rows,)
+        Where each blank row has its chi variate, and that variate's degrees of freedom.
+    """
+
+    rows: ScaledRows
+    diagonal: Indices
+    dofs: Floats
+
+    @classmethod
+    def of(cls, rows: ScaledRows) -> Self:
+        n_classes, p = rows.design.shape[1], rows.values.shape[1]
+        parts, dofs = [rows], []
+        diagonal: list[int] = []
+        for alike in group_by_pattern(rows.missing):
+            dof = round(rows.counts[alike].sum() - len(alike), 6)
+            if dof < p and (dof < 0 or dof % 1):
+                raise ValueError(
+                    "Rows with missing cells need whole numbers as sample_weight in the Gibbs "
+                    "sampler. Round the weights, or use sampler='nuts'."
+                )
+            size = min(math.ceil(dof), p)
+            blank = np.tile(np.where(rows.missing[alike[0]], np.nan, 0), (size, 1))
+            parts.append(ScaledRows(np.zeros((size, n_classes)), blank, np.zeros(size)))
+            diagonal += range(size)
+            dofs += [dof - position for position in range(size)]
+        return cls(ScaledRows.stack(parts), np.array(diagonal, dtype=np.intp), np.array(dofs))
+
+
+def draw_residuals(
+    rng: np.random.Generator, fillable: Fillable, means: Floats, precision: Floats
+) -> Floats:
+    """Draw the rows' residuals (walkers, rows, features) about ``means``, given what is seen."""
+    rows, walkers = fillable.rows, len(precision)
+    blank = np.arange(len(rows) - len(fillable.dofs), len(rows))
+    noise = rng.standard_normal((walkers, *rows.values.shape))
+    noise[:, blank] *= np.arange(noise.shape[2]) > fillable.diagonal[:, None]
+    noise[:, blank, fillable.diagonal] = np.sqrt(
+        rng.chisquare(fillable.dofs, (walkers, len(blank)))
+    )
+    return rows.residuals(means, precision, noise @ np.linalg.cholesky(precision).mT)

@@ -1,0 +1,1 @@
+"""The priors, their scaling to a table, and the PyMC graph."""

@@ -1,0 +1,87 @@
+"""The priors that users choose between, as printable data in their own units."""
+
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bayes_lda.support.kinds import Named
+
+MAX_LKJ_FEATURES = 300
+
+
+class _Prior(Named):
+    def __repr__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+@dataclass(frozen=True, repr=False)
+class LKJPrior(_Prior):
+    """An LKJ prior on the correlations, with half-normal sds and normal class means (eq. 5, 6).
+
+    Whatever is left as None is scaled to the training sample. A value for each feature may be one
+    number, a sequence in column order, or a mapping by column name. A value for each class and
+    feature may also be a (classes, features) array, or a frame indexed by label.
+
+    Parameters
+    ----------
+    eta : float, optional
+        1 is uniform over correlation matrices, and larger values favour weaker correlations.
+        The default is 2, rising towards half the number of features as rows become scarce.
+    mean : value for each class and feature, optional
+        Where the class means are expected. It needs ``mean_scale``. By default they scatter about
+        a common centre that is left to the data.
+    mean_scale : value for each feature (or, with ``mean``, each class and feature), optional
+        The prior sd of a class mean about ``mean``, or about the common centre. By default it is
+        learned, as one multiple of every feature's total sd.
+    sd_scale : value for each feature, optional
+        The scale of the half-normal prior on the within-class sd; by default 2.5 sample sds.
+    sd_dist : PyMC distribution, optional
+        Replaces the half-normal, as in ``pm.LogNormal.dist(0, 1)``. It is scalar or has one entry
+        for each feature, and needs NUTS.
+    """
+
+    kind = "LKJPrior"
+
+    eta: float | None = None
+    mean: Any = None
+    mean_scale: Any = None
+    sd_scale: Any = None
+    sd_dist: Any = None
+
+    def __post_init__(self) -> None:
+        _check_positive(self.eta, "eta")
+        if self.mean is not None and self.mean_scale is None:
+            raise ValueError("mean needs mean_scale, which says how sure of it you are.")
+        if self.sd_scale is not None and self.sd_dist is not None:
+            raise ValueError("Give sd_scale or sd_dist, not both: sd_dist replaces that prior.")
+
+
+@dataclass(frozen=True, repr=False)
+class InverseWishartPrior(_Prior):
+    """The conjugate prior, for thousands of features. Its draws are exact (eq. 11, 12).
+
+    Parameters
+    ----------
+    strength : float, optional
+        How many rows' worth of belief shrinks the covariance towards its diagonal. The default
+        maximises the marginal likelihood.
+    """
+
+    kind = "InverseWishartPrior"
+
+    strength: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_positive(self.strength, "strength")
+
+
+type ParameterPrior = LKJPrior | InverseWishartPrior
+
+
+def _check_positive(value: float | None, name: str) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < np.inf):
+        raise ValueError(f"{name} must be a positive number or None; got {value!r}.")

@@ -1,0 +1,1 @@
+"""Arrays, random numbers, intervals, printing and progress: tools that know no model."""

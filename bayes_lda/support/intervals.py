@@ -1,0 +1,74 @@
+"""The interval record, and how draws become intervals and bands."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.printing import Printable, Section, number, percent
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Interval(Printable):
+    """An estimate with an equal-tailed interval: three numbers, or three arrays of one shape.
+
+    Attributes
+    ----------
+    estimate, lower, upper : float or ndarray
+        The bounds are NaN where no interval is claimed, and infinite where the data set none.
+    prob : float
+        The probability that the interval claims.
+    """
+
+    estimate: Any
+    lower: Any
+    upper: Any
+    prob: float
+
+    @classmethod
+    def around(cls, estimate: Any, bounds: Any, prob: float) -> "Interval":
+        """Stretch the bounds to the estimate, which very skewed draws can leave outside them."""
+        parts = estimate, np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate)
+        a, b, c = (np.asarray(part) if np.ndim(part) else float(part) for part in parts)
+        return cls(a, b, c, prob)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each estimate, indexed by its position."""
+        shape = np.shape(self.estimate)
+        index = pd.MultiIndex.from_product(map(range, shape)) if len(shape) > 1 else None
+        parts = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
+        return pd.DataFrame({name: np.ravel(part) for name, part in parts.items()}, index=index)
+
+    def _sections(self) -> list[Section]:
+        if np.ndim(self.estimate):
+            return [f"{percent(self.prob)} intervals", self.to_frame()]
+        if np.isnan(self.lower):
+            return [number(self.estimate)]
+        bounds = f"{number(self.lower)} to {number(self.upper)}"
+        return [f"{number(self.estimate)} ({percent(self.prob)} interval {bounds})"]
+
+
+def check_prob(prob: float) -> None:
+    if not (isinstance(prob, Real) and 0 < float(prob) < 1):
+        raise ValueError(f"prob must lie between 0 and 1, as in 0.95; got {prob!r}.")
+
+
+def tails(prob: float) -> tuple[float, float]:
+    """The quantile levels of an equal-tailed interval."""
+    check_prob(prob)
+    return (1 - prob) / 2, (1 + prob) / 2
+
+
+def quantiles(draws: Floats, levels: tuple[float, ...]) -> Floats:
+    """Quantiles over the last axis, stacked on a new first axis.
+
+    These are ``numpy.quantile``'s, through a sort, which NumPy vectorises and so runs several
+    times faster than the selection behind that function.
+    """
+    ordered = np.sort(draws, axis=-1)
+    position = np.array(levels) * (draws.shape[-1] - 1)
+    below, above = ordered[..., position.astype(int)], ordered[..., np.ceil(position).astype(int)]
+    return np.moveaxis(below + (above - below) * (position % 1), -1, 0)
