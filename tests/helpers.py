@@ -1,8 +1,11 @@
 """Simulated data, and comparisons in Monte Carlo standard errors."""
 
+from dataclasses import replace
+
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.stats import norm
+from sklearn.base import clone
 
 
 def simulate(sizes=(30, 30), p=3, distance=2.0, rho=0.5, seed=0):
@@ -58,3 +61,8 @@ def log_joint(x, pi, mu, Sigma):
     offsets, block = x[seen] - mu[..., seen], Sigma[:, seen][:, :, seen]
     squares = np.vecdot(offsets, np.linalg.solve(block, offsets.mT).mT)
     return np.log(pi) - (squares + np.linalg.slogdet(2 * np.pi * block)[1][:, None]) / 2
+
+
+def unwidened(fit):
+    """A copy whose intervals are the plain posterior's."""
+    return clone(fit).hold(replace(fit.fit_, estimate=replace(fit.fit_.estimate, widening=1.0)))

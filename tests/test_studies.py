@@ -1,10 +1,12 @@
 """Small seeded versions of the validation studies."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from examples.studies import coverage, prediction, ranks
+from examples.studies import coverage, prediction, ranks, raw_tables, real_coverage
 from examples.studies.short_runs import gather
 from examples.studies.worlds import Cell
 from tests.helpers import z_limit
@@ -21,17 +23,50 @@ def test_the_planted_fault_is_caught():
     assert min(ranks.uniformity(table[name]) for name in ranks.QUANTITIES) < 0.001 / 5
 
 
+def assert_covers(shares, least):
+    """The mean of the runs' coverage is not shown to be under ``least``, by runs enough to tell."""
+    error = np.std(shares, ddof=1) / np.sqrt(len(shares))
+    assert error < 0.025
+    assert np.mean(shares) > least - z_limit(1) * error
+
+
 def test_intervals_cover():
-    runs = 40
-    cells = coverage.by_cell([Cell(10, 100, 1.5, coverage.RARE)], runs, jobs=1)
-    cells = cells[~cells["interval"].isin(coverage.COUNTS) & (cells["runs"] == runs)]
+    cells = coverage.by_cell([Cell(10, 100, 1.5, coverage.RARE)], 120, jobs=1)
+    assert cells.set_index("interval")["coverage"]["widening"] < 1.1
+    cells = cells[~cells["interval"].isin(coverage.COUNTS) & (cells["runs"] == 120)]
     assert len(cells) > 10
-    assert cells["coverage"].min() > 0.95 - z_limit(len(cells)) * np.sqrt(0.95 * 0.05 / runs)
-    assert cells["coverage"].mean() > 0.9
+    assert cells["coverage"].min() > 0.95 - z_limit(len(cells)) * np.sqrt(0.95 * 0.05 / 120)
+    assert cells["coverage"].mean() > 0.93
+
+
+def test_intervals_cover_on_normal_rows_with_strongly_correlated_moments():
+    tasks = [("breast cancer", 10, seed) for seed in range(25)]
+    trials = pd.DataFrame(gather(real_coverage.moments_trial, tasks, 1))
+    assert_covers(trials["log-odds"], 0.93)
+    assert_covers(trials["sds"], 0.9)
+    textbook = pd.DataFrame(gather(real_coverage.moments_trial, [(*tasks[0], "features")], 1))
+    assert textbook["sds"].item() < 0.6
+
+
+def test_the_widened_band_covers_on_real_rows_where_the_posterior_does_not():
+    trials = pd.DataFrame(
+        gather(real_coverage.rows_trial, [("spam", 1000, s) for s in range(50)], 1)
+    )
+    assert_covers(trials["band"], 0.93)
+    assert trials["unwidened"].mean() < 0.75
 
 
 def test_the_posterior_predicts_better_than_its_peers_from_few_rows():
     tasks = [(name, "near 3p", seed) for name in ("iris", "crabs", "wine") for seed in range(4)]
     ratios = prediction.relative_loss(pd.DataFrame(gather(prediction.trial, tasks, 1)))
     overall = np.exp(np.log(ratios).mean())
-    assert overall["ours"] < min(0.5, overall["Ledoit-Wolf"], overall["logistic"])
+    assert overall["LDA"] < 0.5
+    assert overall[["Ledoit-Wolf", "logistic"]].max() < 1
+
+
+def test_raw_tables_fit_or_are_refused_for_a_leak():
+    outcomes = [
+        raw_tables.attempt(X, y)["outcome"] for _, X, y in islice(raw_tables.raw_tables(), 8)
+    ]
+    assert set(outcomes) <= {"fitted", "refused: a leak"}
+    assert outcomes.count("fitted") > 4

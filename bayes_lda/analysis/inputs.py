@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.sparse import csc_array
 
-from bayes_lda.data.validation import label_positions
+from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.labels import label_positions
+from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats, Indices
@@ -23,24 +25,39 @@ def fit_of(estimator: Any) -> Fit:
 
 def labelled_rows(fit: Fit, X: Any, y: Any) -> tuple[Floats, Indices]:
     """The values of X, checked against the fit's columns, and each label's position."""
+    check_aligned(X=X, y=y)
     values = fit.training.read(X)
     return values, label_positions(y, fit.training.classes, len(values))
 
 
-def training_rows(fit: Fit, X: Any, y: Any) -> tuple[Floats, Indices]:
-    """As ``labelled_rows``, but refuse any rows other than those that were fitted."""
+def training_rows(
+    fit: Fit, X: Any, y: Any, sample_weight: Any = None
+) -> tuple[Floats, Indices, Floats]:
+    """As ``labelled_rows``, but refuse any rows other than those that were fitted.
+
+    Also returns how many rows each one was worth in the fit.
+    """
+    check_aligned(X=X, y=y, sample_weight=sample_weight)
     values, codes = labelled_rows(fit, X, y)
     training, counts = fit.training, fit.training.moments.counts
-    same = np.allclose(np.bincount(codes, minlength=len(counts)), counts)
+    weights = as_weights(sample_weight, len(values))
+    factor = WeightSums.of(weights, len(values)).factor(len(counts))
+    weights = np.ones(len(values)) if weights is None else factor * weights
+    same = np.allclose(np.bincount(codes, weights, len(counts)), counts)
     if same:
-        means = pd.DataFrame(training.units.standardise(values)).groupby(codes).mean().to_numpy()
-        same = not (np.abs(means - training.observed_means) > 1e-4).any()
+        offsets = training.units.standardise(values)
+        offsets -= training.observed_means[codes]
+        membership = csc_array(
+            (weights, codes, np.arange(len(codes) + 1)), (len(counts), len(codes))
+        )
+        misses = membership @ np.where(np.isfinite(offsets), offsets, 0)
+        same = (np.abs(misses) < 1e-4 * counts[:, None]).all()
     if not same:
         raise ValueError(
-            "X and y must be the rows that were fitted, but their class counts or means differ. "
-            "For a fit with sample_weight, repeat each row as often as its weight."
+            "X and y must be the rows that were fitted, with any sample_weight that they had, but "
+            "their class counts or means differ."
         )
-    return values, codes
+    return values, codes, weights
 
 
 def generator(estimator: Any, random_state: RandomState) -> np.random.Generator:

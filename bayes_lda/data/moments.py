@@ -28,10 +28,12 @@ class Moments:
     root: Floats
 
     @classmethod
-    def of(cls, rows: ScaledRows) -> Self:
-        """The moments of ``rows``, none of whose cells is missing."""
+    def of(cls, rows: ScaledRows, whole: bool = False) -> Self:
+        """The moments of complete ``rows``, whose counts may be known to be ``whole`` numbers."""
         counts = np.square(rows.design).sum(axis=0)
         means = rows.design.T @ rows.values / np.where(counts > 0, counts, 1)[:, None]
+        # Rotation leaves rounding error in the counts, and a trace of classes that are absent.
+        counts = counts.round() if whole else counts * (counts > 1e-14 * counts.sum())
         return cls(counts, means, triangular_root(rows.values - rows.design @ means))
 
     @property

@@ -1,22 +1,21 @@
 """Reduce rows to a table, in cache-sized blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
 
+from bayes_lda.data.containers import as_matrix, check_aligned, refuse_infinity
+from bayes_lda.data.labels import encode_labels, has_own_order
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.rows import ScaledRows
+from bayes_lda.data.rows import ScaledRows, check_classes_with_gaps
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.schema import Schema
+from bayes_lda.data.strays import refuse_strays
 from bayes_lda.data.table import Table
-from bayes_lda.data.validation import (
-    as_features,
-    as_weights,
-    encode_labels,
-    refuse_infinity,
-    two_dimensional,
-)
+from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.support.arrays import (
     CACHE_VALUES,
     Floats,
@@ -32,17 +31,45 @@ WELL_CONDITIONED = 1e-3
 accurate to about ten digits."""
 
 
-def tabulate(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False) -> Table:
+@dataclass(frozen=True)
+class Needs:
+    """What a method asks of the reading of rows.
+
+    Attributes
+    ----------
+    from_rows : bool
+        Factorise the centred rows themselves, and not sums of their products.
+    sample : bool
+        Keep a sample of the rows.
+    check_size : callable
+        Takes the numbers of classes and features, and refuses those past a limit.
+    """
+
+    from_rows: bool = False
+    sample: bool = False
+    check_size: Callable[[int, int], None] | None = None
+
+
+MOMENTS_ONLY = Needs()
+
+
+def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_ONLY) -> Table:
     """Validate the rows and return their table.
 
-    One pass sums products. If that would lose digits (wide or nearly collinear data), or with
-    ``from_rows``, a second pass factorises the centred rows themselves.
+    One pass sums products. If that would lose digits (wide or nearly collinear data), a
+    second pass factorises the centred rows themselves.
     """
-    schema = Schema.of(two_dimensional(X))
-    X = as_features(X)
+    check_aligned(X=X, y=y, sample_weight=sample_weight)
+    X = as_matrix(X)
+    if not len(X):
+        raise ValueError(f"X has 0 samples (shape {X.shape}), and a fit needs some.")
+    schema = Schema.of(X, has_own_order(y))
     classes, codes = encode_labels(y, len(X))
-    rows = _Rows(X, codes, as_weights(sample_weight, len(X)), schema.names)
-    by_products = not from_rows and X.shape[0] > X.shape[1]
+    if needs.check_size:
+        needs.check_size(len(classes), len(schema.names))
+    X, weights = schema.encode(X), as_weights(sample_weight, len(X))
+    rows = _Rows(X, codes, weights, schema.names)
+    by_products = not needs.from_rows and X.shape[0] > X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
         counts, means, scatter, gaps = rows.sums(len(classes), by_products)
         root = None if scatter is None else _accurate_root(scatter)
@@ -57,7 +84,15 @@ def tabulate(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False)
     weighted = (counts > 0) | gaps.design.any(axis=0)
     gaps = ScaledRows(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
     complete = Moments(counts[weighted], means[weighted], root)
-    return Table(schema, classes[weighted], complete, gaps)
+    sums, sample = WeightSums.of(weights, len(X)), RowSample.none(X.shape[1])
+    table = Table(schema, classes[weighted], complete, gaps, sums, sample)
+    if not weighted.any():
+        return table
+    refuse_strays(X, weights, table.observed[2], schema.names)
+    if needs.sample:
+        positions = codes if weighted.all() else np.maximum(weighted.cumsum() - 1, 0)[codes]
+        table = replace(table, sample=RowSample.of(X, positions, weights, table.class_sizes))
+    return table
 
 
 class _Rows:
@@ -76,7 +111,8 @@ class _Rows:
         scatter = np.zeros((p, p)) if products else None
         gaps = [ScaledRows.none(n_classes, p)]
         for X, codes, weights, incomplete in self._blocks():
-            if incomplete is not None:
+            if incomplete is not None and len(incomplete[0]):
+                check_classes_with_gaps(n_classes)
                 gaps.append(ScaledRows.of_rows(*incomplete, n_classes))
             new_counts = np.bincount(codes, weights, n_classes)
             for k in np.flatnonzero((counts == 0) & (new_counts > 0)):
@@ -91,7 +127,8 @@ class _Rows:
         steps = totals / np.where(counts > 0, counts, 1)[:, None]
         if scatter is not None:
             scatter -= steps.T @ totals
-        return counts, origins + steps, scatter, ScaledRows.stack(gaps)
+        incomplete_rows = ScaledRows.stack(gaps) if len(gaps) > 1 else gaps[0]
+        return counts, origins + steps, scatter, incomplete_rows
 
     def centred_root(self, means: Floats) -> Floats:
         root: Floats = np.empty((0, self.X.shape[1]))

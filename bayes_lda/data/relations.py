@@ -1,4 +1,4 @@
-"""Exact linear relations between columns, which recover a missing cell from the others."""
+"""How the ignored columns follow from the fitted ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,8 @@ from bayes_lda.support.arrays import Floats, Indices, surely_finite
 class Relations:
     """Equations ``weights @ x = totals`` that every training row obeys, in the user's units.
 
-    A redundant column is left out of the fit, but where it is present and one of the columns that
-    determine it is missing, it gives that cell exactly.
+    A redundant column is left out of the fit, but where it is present and columns that determine
+    it are missing, it stands in for them.
 
     Attributes
     ----------
@@ -22,17 +22,19 @@ class Relations:
     totals : (relations,)
     determined : (relations,)
         The column that each one makes redundant.
-    constants : (columns,)
-        The value of each constant column, and zero for the others.
+    constant : (constant columns,)
+    stand_ins : (columns,)
+        The mean of each other ignored column, constant or not; zero elsewhere.
     """
 
     weights: Floats
     totals: Floats
     determined: Indices
-    constants: Floats
+    constant: Indices
+    stand_ins: Floats
 
     @classmethod
-    def among(cls, table: Table, groups: Sequence[Indices], constants: Floats) -> "Relations":
+    def among(cls, table: Table, groups: Sequence[Indices], constant: Indices) -> "Relations":
         """Solve for the last column of each group from the others."""
         weights, totals = np.zeros((len(groups), table.n_features)), np.empty(len(groups))
         for i, columns in enumerate(groups):
@@ -42,17 +44,39 @@ class Relations:
             slopes = np.linalg.lstsq(parents / sizes, child)[0] / sizes
             weights[i, columns] = np.append(slopes, -1)
             totals[i] = weights[i, columns] @ seen.grand_mean
-        return cls(weights, totals, np.array([group[-1] for group in groups], int), constants)
+        determined = np.array([group[-1] for group in groups], dtype=np.intp)
+        return cls(weights, totals, determined, constant, np.zeros(table.n_features))
 
-    def extend(self, steps: Floats, totals: Floats | float = 0.0) -> Floats:
+    def ignoring(self, ignored: Indices, means: Floats) -> "Relations":
+        """Set the stand-ins, and give up each relation that leans on one of them."""
+        unrelated = np.setdiff1d(ignored, self.determined)
+        leaning = self.weights[:, unrelated].any(axis=1)
+        if leaning.any():
+            weights, totals, determined = (
+                part[~leaning] for part in (self.weights, self.totals, self.determined)
+            )
+            fewer = replace(self, weights=weights, totals=totals, determined=determined)
+            return fewer.ignoring(ignored, means)
+        stand_ins = np.zeros(len(means))
+        stand_ins[unrelated] = means[unrelated]
+        return replace(self, stand_ins=stand_ins)
+
+    def slopes(self) -> Floats:
+        """(relations, columns): how each determined column moves with each fitted one."""
+        return -np.linalg.solve(self.weights[:, self.determined], self.weights)
+
+    def extend(self, steps: Floats) -> Floats:
         """Set the determined columns of ``steps``, which are zero, from the other columns."""
-        shortfall = totals - steps @ self.weights.T
-        steps[..., self.determined] = shortfall @ np.linalg.inv(self.weights[:, self.determined]).T
+        steps[..., self.determined] = steps @ self.slopes().T
         return steps
 
     def complete(self, points: Floats) -> Floats:
         """Set the ignored columns of ``points``, which are zero."""
-        return self.extend(points, self.totals) + self.constants
+        points = self.extend(points)
+        points[..., self.determined] += np.linalg.solve(
+            self.weights[:, self.determined], self.totals
+        )
+        return points + self.stand_ins
 
     def recover(self, X: Floats, multiples: Floats | None = None) -> Floats:
         """Fill the cells that the relations settle. Scaled rows have ``multiples`` of totals."""

@@ -1,13 +1,25 @@
 """Rows that may have missing cells, and the normal law of what they lack."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayes_lda.support.arrays import Floats, Indices, Mask, group_by_pattern, triangular_root
+
+MAX_CLASSES_WITH_GAPS = 1000
+
+_FEW_GAPS = 8
+
+
+def check_classes_with_gaps(n_classes: int) -> None:
+    if n_classes > MAX_CLASSES_WITH_GAPS:
+        raise ValueError(
+            f"Fitting with missing cells is limited to {MAX_CLASSES_WITH_GAPS:,} classes, and y "
+            f"has {n_classes:,}. Drop the incomplete rows, or impute them."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,33 +94,41 @@ class ScaledRows:
         Normal(0, precision).
         """
         residuals = np.where(self.missing, 0.0, self.values - self.design @ means)
-        pull = noise - residuals @ precision
-        for rows, columns, block in self._missing_blocks(precision):
-            solved = np.linalg.solve(block, pull[:, rows, columns, None])
-            residuals[:, rows, columns] = solved[..., 0]
+        pull, flat = noise - residuals @ precision, precision.reshape(len(precision), -1)
+        for batch in self._batches:
+            block = flat.take(batch.cells, axis=1)
+            solved = np.linalg.solve(block, pull[:, batch.rows, batch.columns])
+            residuals[:, batch.rows, batch.columns] = solved
         return residuals
 
     def conditional_scatter(self, precision: Floats) -> Floats:
         """The expected scatter of the missing cells about their conditional means."""
-        scatter = np.zeros_like(precision)
-        for rows, columns, block in self._missing_blocks(precision[None]):
-            cells = (columns[:, :, None], columns[:, None, :])
-            np.add.at(scatter, cells, np.linalg.inv(block[0]) * self.counts[rows, None])
-        return scatter
-
-    def _missing_blocks(self, precision: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:
-        flat = precision.reshape(len(precision), -1)
-        for rows, columns, cells in self._batches:
-            yield rows, columns, flat.take(cells, axis=1)
+        scatter = np.zeros(precision.size)
+        for batch in self._batches:
+            counts = self.counts[batch.rows].sum(axis=2, keepdims=True)
+            covariances = counts * np.linalg.inv(precision.take(batch.cells))
+            scatter += np.bincount(batch.cells.ravel(), covariances.ravel(), precision.size)
+        return scatter.reshape(precision.shape)
 
     @cached_property
-    def _batches(self) -> list[tuple[Indices, Indices, Indices]]:
-        """Rows that lack equally many cells, so that one batched solve serves them all."""
-        lacking = self.missing.sum(axis=1)
-        batches: list[tuple[Indices, Indices, Indices]] = []
-        for size in np.unique(lacking):
-            rows = np.flatnonzero(lacking == size)
-            columns = self.missing[rows].nonzero()[1].reshape(len(rows), size)
-            cells = columns[:, :, None] * self.values.shape[1] + columns[:, None, :]
-            batches.append((rows[:, None], columns, cells))
+    def _batches(self) -> list["_Batch"]:
+        """Patterns of equally many rows and gaps, so that one batched solve serves them all."""
+        patterns, lacking = group_by_pattern(self.missing), self.missing.sum(axis=1)
+        by_shape: dict[tuple[int, int], list[Indices]] = {}
+        for alike in patterns:
+            # With few gaps a row is cheaper alone than in a batch of its pattern's own shape.
+            for rows in alike[:, None] if lacking[alike[0]] <= _FEW_GAPS else [alike]:
+                by_shape.setdefault((lacking[rows[0]], len(rows)), []).append(rows)
+        batches = []
+        for (size, _), members in by_shape.items():
+            rows = np.array(members)
+            columns = self.missing[rows[:, 0]].nonzero()[1].reshape(len(rows), size, 1)
+            cells = columns * self.values.shape[1] + columns.mT
+            batches.append(_Batch(rows[:, None], columns, cells))
         return batches
+
+
+class _Batch(NamedTuple):
+    rows: Indices  # (patterns, 1, rows)
+    columns: Indices  # (patterns, gaps, 1)
+    cells: Indices  # (patterns, gaps, gaps), in a flattened features x features matrix

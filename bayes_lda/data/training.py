@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lda.data.completion import complete, observed_moments
-from bayes_lda.data.distributed import distributed_table, is_dask
+from bayes_lda.data.columns import informative_columns, settle_levels
+from bayes_lda.data.completion import complete, is_wide
+from bayes_lda.data.containers import as_matrix, is_dask
+from bayes_lda.data.distributed import distributed_table
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import tabulate
-from bayes_lda.data.redundancy import informative_columns, rank, smallest_pivot
+from bayes_lda.data.reduction import MOMENTS_ONLY, Needs, tabulate
+from bayes_lda.data.redundancy import DEPENDENT, rank, smallest_pivot
 from bayes_lda.data.relations import Relations
+from bayes_lda.data.schema import Schema
 from bayes_lda.data.table import Table
 from bayes_lda.data.units import Units
 from bayes_lda.data.validation import NotEnoughDataError
-from bayes_lda.support.arrays import Floats, Labels
+from bayes_lda.support.arrays import Floats, Labels, symmetric_inverse
 from bayes_lda.support.printing import listing
-
-MAX_FEATURES_WITH_GAPS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,9 @@ class Training:
         From each column's own cells, in standard units. They identify the training rows.
     relations : Relations
         Give the ignored columns from the kept ones.
+    gap_covariance : (kept, kept), or (0, 0)
+        The covariance of a row's missing cells given its others, averaged over the rows. It is
+        empty with no gaps, and a single NaN where it is unknown.
     """
 
     table: Table
@@ -43,6 +47,11 @@ class Training:
     moments: Moments
     observed_means: Floats
     relations: Relations
+    gap_covariance: Floats
+
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
 
     @property
     def classes(self) -> Labels:
@@ -51,7 +60,7 @@ class Training:
     @cached_property
     def names(self) -> list[str]:
         """Of the kept columns."""
-        return [self.table.schema.names[j] for j in self.units.kept]
+        return [self.schema.names[j] for j in self.units.kept]
 
     @property
     def shares(self) -> Floats:
@@ -64,11 +73,13 @@ class Training:
 
     @cached_property
     def rank(self) -> int:
-        return self.moments.n_features if self.pivot > 1e-4 else rank(self.moments.root)
+        p = self.moments.n_features
+        whole = self.pivot > DEPENDENT and min(self.table.weights.rows, self.moments.n) > 2 * p
+        return p if whole or self.pivot > 1e-4 else rank(self.moments.root)
 
     def read(self, X: Any) -> Floats:
         """Check X against the training columns, and return its values."""
-        return self.relations.recover(self.table.schema.read(X))
+        return self.relations.recover(self.schema.read(X))
 
     def user_steps(self, steps: Floats) -> Floats:
         """Turn steps in standard units (last axis) into steps in all the user's columns."""
@@ -79,41 +90,54 @@ class Training:
         return self.relations.complete(self.units.pad(self.units.restore(points)))
 
 
-def read_table(X: Any, y: Any, sample_weight: Any = None, from_rows: bool = False) -> Table:
+def read_table(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_ONLY) -> Table:
     """Reduce rows to a table, in memory or on a Dask cluster."""
-    return (distributed_table if is_dask(X) else tabulate)(X, y, sample_weight, from_rows)
+    if is_dask(X):
+        X = as_matrix(X)
+    return (distributed_table if is_dask(X) else tabulate)(X, y, sample_weight, needs)
 
 
-def prepare(table: Table) -> Training:
-    """Settle degenerate columns, complete the gaps, and standardise."""
+def prepare(table: Table, small_class: float = 0) -> Training:
+    """Settle weights, levels and degenerate columns, complete the gaps, and standardise.
+
+    A feature may go unobserved in a class of up to ``small_class`` rows.
+    """
     _check_sizes(table)
-    kept, relations = informative_columns(table)
+    table = settle_levels(table.in_rows())
+    kept, relations = informative_columns(table, small_class)
     selected = table
     if len(kept) < table.n_features:
         selected = relations.recover_table(table).select(kept)
-    filled = complete(selected)
+    filled = complete(selected, [table.schema.names[j] for j in kept])
     scale = np.linalg.norm(filled.root, axis=0) / np.sqrt(filled.dof)
     units = Units(table.n_features, kept, filled.grand_mean, scale)
     standard = selected.rescale(units.centre, scale)
-    moments = filled.rescale(units.centre, scale) if standard.has_gaps else standard.complete
-    return Training(standard, units, moments, observed_moments(standard)[1], relations)
+    if not standard.has_gaps:
+        moments = standard.complete
+        return Training(standard, units, moments, moments.means, relations, np.empty((0, 0)))
+    moments = filled.rescale(units.centre, scale)
+    gap_covariance = _gap_covariance(standard, moments)
+    return Training(standard, units, moments, standard.observed[1], relations, gap_covariance)
+
+
+def _gap_covariance(table: Table, moments: Moments) -> Floats:
+    if is_wide(table) or smallest_pivot(moments.root) < DEPENDENT:
+        return np.full((1, 1), np.nan)
+    precision = symmetric_inverse(moments.root.T @ moments.root / moments.n)
+    return table.incomplete.conditional_scatter(precision) / moments.n
 
 
 def _check_sizes(table: Table) -> None:
-    n, n_classes = table.class_sizes.sum(), len(table.classes)
+    n_classes = len(table.classes)
     if not n_classes:
         raise NotEnoughDataError("Every sample_weight is zero, so there are no rows to fit.")
     if n_classes == 1:
         raise NotEnoughDataError(
             f"y has only one class, {listing(table.classes)}; at least two are needed."
         )
-    if n < n_classes + 1 - 1e-9:
+    n = table.weights.total if table.weights.whole else table.weights.rows
+    if n <= n_classes:
         raise NotEnoughDataError(
             f"{n:g} rows in {n_classes} classes leave none to estimate the covariance: there must "
-            "be more rows than classes. If you passed sample_weight, it counts rows."
-        )
-    if table.has_gaps and table.n_features > MAX_FEATURES_WITH_GAPS:
-        raise ValueError(
-            f"Fitting with missing cells is limited to {MAX_FEATURES_WITH_GAPS} features, and X "
-            f"has {table.n_features}. Impute first, as with sklearn.impute.SimpleImputer."
+            "be more rows than classes."
         )

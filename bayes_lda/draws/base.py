@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import Named
 
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
@@ -49,6 +51,11 @@ class Draws(Named, ABC):
         """``mu`` in standard units."""
         return (self.mu - self.units.centre) / self.units.scale
 
+    @cached_property
+    def mean_means(self) -> Floats:
+        """(classes, features): their mean over the draws."""
+        return (self.mu.mean(axis=0) - self.units.centre) / self.units.scale
+
     @property
     def learns_proportions(self) -> bool:
         return bool(np.ptp(self.pi, axis=0).any())
@@ -62,8 +69,8 @@ class Draws(Named, ABC):
         """A point estimate of the covariance within classes, in standard units."""
 
     @abstractmethod
-    def marginal(self, observed: Mask) -> Scorer:
-        """The scorer for rows in which only these of the kept features are observed."""
+    def marginal(self, seen: Seen) -> Scorer:
+        """The scorer for rows that show only this part of feature space."""
 
     @abstractmethod
     def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
@@ -74,8 +81,8 @@ class Draws(Named, ABC):
         """The draws that have a ``log_density``, or None. Reweighting needs them."""
         return None
 
-    def log_density(self, observed: Mask) -> Callable[[Floats], Floats]:
-        """Rows to the log joint density (rows, classes, draws) of these cells and each class."""
+    def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
+        """Rows to the log joint density (rows, classes, draws) of what is seen and each class."""
         raise NotImplementedError
 
     def variables(self) -> Variables:

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Variables
-from bayes_lda.draws.covariance import FactoredCovariance
-from bayes_lda.draws.linear import LinearDraws, score_vectors
-from bayes_lda.support.arrays import CACHE_VALUES, Floats, Mask, blocks
+from bayes_lda.draws.linear import LinearDraws, n_scores, score_vectors
+from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
+from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.randomness import wishart_root
 
 
@@ -28,24 +29,25 @@ class InverseWishartLaw:
     mixing: Floats
     seed: int
 
-    def draw_coef(self, means: Floats, observed: Mask) -> Floats:
-        """For each draw of the means, draw the observed block's inverse times those means."""
+    def draw_coef(self, means: Floats, seen: Seen) -> Floats:
+        """For each draw of the means, draw the seen part's precision times their score vectors."""
         rng = np.random.default_rng(self.seed)
-        scale = self.scale if observed.all() else self.scale.select(observed)
-        n_draws, n_classes, _ = means.shape
-        dof = self.dof + n_classes - np.count_nonzero(~observed)
-        coef = np.empty((n_draws, n_classes, np.count_nonzero(observed)))
-        location = scale.power(self.location[:, observed], -0.5)
-        for block in blocks(n_draws, 8 * CACHE_VALUES // coef[0].size):
-            white = scale.power(means[block][..., observed], -0.5)
+        scale = seen.block(self.scale)
+        n_draws, n_classes, p = means.shape
+        dof = self.dof + n_classes - (p - seen.size)
+        coef = np.empty((n_draws, n_scores(n_classes), seen.size))
+        location = scale.power(seen.take(self.location), -0.5)
+        for block in blocks(n_draws, 8 * CACHE_VALUES // means[0].size):
+            white = scale.power(seen.take(means[block]), -0.5)
             offsets = self.mixing @ (white - location)
             # (I + E'E)^-1/2 = I + E' shrink E, so it too needs no features x features matrix.
-            values, vectors = np.linalg.eigh(offsets @ offsets.mT)
+            values, directions = np.linalg.eigh(offsets @ offsets.mT)
             roots = np.sqrt(1 + np.maximum(values, 0))[:, None]
-            shrunk = -(vectors / (roots * (1 + roots))) @ vectors.mT @ offsets
-            product = _times_wishart(rng, white + white @ offsets.mT @ shrunk, dof)
+            shrunk = -(directions / (roots * (1 + roots))) @ directions.mT @ offsets
+            vectors = score_vectors(white)
+            product = _times_wishart(rng, vectors + vectors @ offsets.mT @ shrunk, dof)
             coef[block] = scale.power(product + product @ offsets.mT @ shrunk, -0.5)
-        return score_vectors(coef)
+        return seen.put(coef)
 
 
 def _times_wishart(rng: np.random.Generator, rows: Floats, dof: float) -> Floats:
@@ -69,8 +71,8 @@ class ConjugateDraws(LinearDraws):
         scale, divisor = self.law.scale, self.law.dof - self.mu.shape[2] - 1
         return FactoredCovariance(scale.root / np.sqrt(divisor), scale.ridge / divisor)
 
-    def marginal_coef(self, observed: Mask) -> Floats:
-        return self.law.draw_coef(self.means, observed)
+    def marginal_coef(self, seen: Seen) -> Floats:
+        return self.law.draw_coef(self.means, seen)
 
     def constants(self) -> Variables:
         return {

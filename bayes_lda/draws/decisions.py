@@ -8,20 +8,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayes_lda.data.validation import NotEnoughDataError
+from bayes_lda.data.training import Training
+from bayes_lda.data.validation import NotEnoughDataError, as_numbers
 from bayes_lda.support.arrays import Floats, Indices, Labels
 from bayes_lda.support.printing import listing
 
 
-def as_proportions(priors: Any, classes: Labels) -> Floats:
+def as_proportions(priors: Any, training: Training) -> Floats:
     """Validate ``priors``, a sequence in class order or a mapping by label."""
-    if isinstance(priors, Mapping | pd.Series):
+    classes = training.classes
+    if not isinstance(priors, Mapping | pd.Series):
+        refuse_own_order(training, "priors", "a mapping by label")
+    else:
         given, labels = dict(priors), classes.tolist()
         if set(given) != set(labels):
             error = NotEnoughDataError if set(given) > set(labels) else ValueError
             raise error(f"priors has labels {listing(given)}, but y has {listing(labels)}.")
         priors = [given[label] for label in labels]
-    proportions = _numbers(priors, "priors")
+    proportions = as_numbers(priors, "priors")
     if proportions.shape != classes.shape:
         error = NotEnoughDataError if proportions.size > len(classes) else ValueError
         raise error(
@@ -33,6 +37,15 @@ def as_proportions(priors: Any, classes: Labels) -> Floats:
     if abs(proportions.sum() - 1) > 1e-6:
         raise ValueError(f"priors must sum to 1, but sum to {proportions.sum():g}.")
     return proportions / proportions.sum()
+
+
+def refuse_own_order(training: Training, name: str, remedy: str) -> None:
+    """Refuse values given in class order, where the classes have two orders."""
+    if training.schema.ordered_labels:
+        raise ValueError(
+            f"y is an ordered categorical, whose order is not that of classes_, "
+            f"{listing(training.classes)}. To leave no doubt, give {name} as {remedy}."
+        )
 
 
 def check_threshold(threshold: float, n_classes: int) -> None:
@@ -63,7 +76,7 @@ def _as_costs(costs: Any, classes: Labels) -> Floats:
         if not set(costs.index) == set(costs.columns) == set(labels):
             raise ValueError(f"The index and columns of costs must both be {listing(labels)}.")
         costs = costs.reindex(index=labels, columns=labels)
-    matrix, size = _numbers(costs, "costs"), len(classes)
+    matrix, size = as_numbers(costs, "costs"), len(classes)
     if matrix.shape != (size, size):
         raise ValueError(
             f"costs must have shape ({size}, {size}), with a row for each true class and a column "
@@ -78,13 +91,3 @@ def _as_costs(costs: Any, classes: Labels) -> Floats:
             "its row, and some error above it."
         )
     return regret
-
-
-def _numbers(values: Any, name: str) -> Floats:
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be an array of numbers; got {values!r}.") from None
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, with no missing value; got {values!r}.")
-    return array

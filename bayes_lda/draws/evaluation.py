@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from bayes_lda.data.containers import refuse_infinity
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import refuse_infinity
 from bayes_lda.support.arrays import (
     CACHE_VALUES,
     Floats,
@@ -19,7 +20,7 @@ from bayes_lda.support.progress import tracked
 
 
 def evaluate(
-    for_pattern: Callable[[Mask], Callable[[Floats], Floats]],
+    for_pattern: Callable[[Seen], Callable[[Floats], Floats]],
     X: Floats,
     training: Training,
     width: int,
@@ -28,6 +29,8 @@ def evaluate(
 
     ``width`` is how many values that function works on for each row.
     """
+    if not len(X):  # one made-up row gives the shape of the answer
+        return evaluate(for_pattern, np.zeros((1, X.shape[1])), training, width)[:0]
     result = np.empty(0)
     for function, rows, values in in_blocks(for_pattern, X, training, width):
         part = function(values)
@@ -38,14 +41,14 @@ def evaluate(
 
 
 def in_blocks[T](
-    for_pattern: Callable[[Mask], T], X: Floats, training: Training, width: int
+    for_pattern: Callable[[Seen], T], X: Floats, training: Training, width: int
 ) -> Iterator[tuple[T, slice | Indices, Floats]]:
     """Yield ``for_pattern(observed)``, the positions of some rows that suit it, and their values.
 
-    Missing cells come as the training mean, which a marginal does not read.
+    Missing cells come filled, in a way that only a marginal for their pattern can read.
     """
     units, size = training.units, _block_rows(width, X.shape[1])
-    for_complete = for_pattern(np.ones(len(units.kept), dtype=bool))
+    for_complete = for_pattern(Seen.everything(len(units.kept)))
     incomplete: list[Indices] = []
     for block in tracked(list(blocks(len(X), size)), "Predicting"):
         values: Floats = X[block].astype(np.float64, copy=False)
@@ -53,20 +56,49 @@ def in_blocks[T](
             yield for_complete, block, values
             continue
         rows = np.arange(block.start, block.stop)
-        refuse_infinity(values, rows, training.table.schema.names)
+        refuse_infinity(values, rows, training.schema.names)
         lacking = np.isnan(values[:, units.kept]).any(axis=1)
         incomplete.append(rows[lacking])
         if not lacking.all():
             yield for_complete, rows[~lacking], values[~lacking]
     if not incomplete:
         return
-    rows, centre = np.concatenate(incomplete), units.pad(units.centre)
-    missing = np.isnan(X[np.ix_(rows, units.kept)])
+    rows = np.concatenate(incomplete)
+    missing = np.isnan(X[np.ix_(rows, np.append(units.kept, training.relations.determined))])
     for alike in tracked(group_by_pattern(missing), "Marginalising"):
-        marginal = for_pattern(~missing[alike[0]])
+        seen, fill = _pattern(~missing[alike[0]], training)
+        marginal = for_pattern(seen)
         for block in blocks(len(alike), size):
-            values = X[rows[alike[block]]]
-            yield marginal, rows[alike[block]], np.where(np.isnan(values), centre, values)
+            yield marginal, rows[alike[block]], fill(X[rows[alike[block]]].astype(np.float64))
+
+
+def _pattern(present: Mask, training: Training) -> tuple[Seen, Callable[[Floats], Floats]]:
+    """What rows show that have these kept columns, then these determined ones; and their filling.
+
+    A determined column shows a combination of the missing features. The filling is the point
+    nearest the centre that agrees with all such combinations.
+    """
+    units, relations = training.units, training.relations
+    observed, helpful = np.split(present, [len(units.kept)])
+    lacking, standing_in = units.kept[~observed], relations.determined[helpful]
+    seen, to_features = Seen.of(observed), np.empty((0, len(lacking)))
+    if len(standing_in):
+        slopes = relations.slopes()[helpful][:, units.kept] * units.scale
+        sizes = np.linalg.norm(slopes, axis=1, keepdims=True)
+        left, strengths, right = np.linalg.svd(slopes[:, ~observed] / sizes, full_matrices=False)
+        real = strengths > 1e-6
+        seen = Seen(observed, right[real])
+        to_features = (left[:, real] / sizes / strengths[real]) @ right[real]
+
+    def fill(values: Floats) -> Floats:
+        values[:, lacking] = units.centre[~observed]
+        if len(standing_in):
+            expected = training.user_points(units.standardise(values))
+            surprise = (values - expected)[:, standing_in]
+            values[:, lacking] += surprise @ to_features * units.scale[~observed]
+        return values
+
+    return seen, fill
 
 
 def _block_rows(width: int, n_columns: int) -> int:

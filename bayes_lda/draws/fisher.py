@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.evaluation import evaluate
-from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.covariance import FactoredCovariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +53,8 @@ def project(
 ) -> Floats:
     """Rows' coordinates on the axes; with missing cells, their expected coordinates."""
 
-    def projector(observed: Mask) -> Callable[[Floats], Floats]:
-        scalings = axes.scalings
-        if not observed.all():
-            scalings = np.zeros_like(scalings)
-            scalings[:, observed] = covariance.select(observed).power(
-                axes.loadings[:, observed], -1
-            )
+    def projector(seen: Seen) -> Callable[[Floats], Floats]:
+        scalings = axes.scalings if seen.is_complete else seen.solve(covariance, axes.loadings)
         return lambda rows: (training.units.standardise(rows) - axes.origin) @ scalings.T
 
     return evaluate(projector, X, training, width=len(axes.scalings))

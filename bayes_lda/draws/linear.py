@@ -7,10 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws, Variables
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.arrays import Floats
 
 
 class LinearScorer(Scorer):
@@ -36,7 +37,7 @@ class LinearScorer(Scorer):
         return self.offset - self.coef @ self.units.centre
 
     def scores(self, X: Floats) -> Floats:
-        values = self.log_odds(X).reshape(len(X), -1, self.n_draws)
+        values = self.log_odds(X).reshape(len(X), self.coef.shape[1], self.n_draws)
         return values if self.n_classes > 2 else np.hstack([np.zeros_like(values), values])
 
     def log_odds(self, X: Floats) -> Floats:
@@ -73,18 +74,17 @@ class LinearDraws(Draws):
         """The scorer of complete rows."""
         return self._scorer(self.coef)
 
-    def marginal(self, observed: Mask) -> LinearScorer:
-        if observed.all():
+    def marginal(self, seen: Seen) -> LinearScorer:
+        if seen.is_complete:
             return self.rule
-        draws = (self.with_density or self) if observed.any() else self
-        coef = np.zeros_like(draws.coef)
-        if observed.any():
-            coef[..., observed] = draws.marginal_coef(observed) / self.units.scale[observed]
-        return draws._scorer(coef)
+        if not seen.size:
+            return self._scorer(np.zeros_like(self.coef))
+        draws = self.with_density or self
+        return draws._scorer(draws.marginal_coef(seen) / self.units.scale)
 
     @abstractmethod
-    def marginal_coef(self, observed: Mask) -> Floats:
-        """(draws, scores, observed): the coefficients of eq. 8, in standard units."""
+    def marginal_coef(self, seen: Seen) -> Floats:
+        """(draws, scores, features): the coefficients of eq. 8, in standard units."""
 
     def along(self, origin: Floats, steps: Floats, units: Units) -> LinearScorer:
         coef = self.coef * self.units.scale
@@ -98,10 +98,15 @@ class LinearDraws(Draws):
         }
 
     def _scorer(self, coef: Floats) -> LinearScorer:
-        centred = self.mu - self.units.centre
-        midpoints = centred / 2 if self.n_classes > 2 else centred.mean(axis=1, keepdims=True)
-        offset = score_vectors(np.log(self.pi)) - np.vecdot(coef, midpoints)
+        # A score is its prior term midway between the two means, or between a mean and the centre.
+        doubled = self.mu.sum(axis=1, keepdims=True) if self.n_classes == 2 else self.mu.copy()
+        doubled -= self.units.centre * (2 if self.n_classes == 2 else 1)
+        offset = score_vectors(np.log(self.pi)) - np.vecdot(coef, doubled) / 2
         return self.scorer(self.units, coef, offset)
+
+
+def n_scores(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
 
 
 def score_vectors(by_class: Floats) -> Floats:

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Variables
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.linear import LinearDraws, LinearScorer, score_vectors
 from bayes_lda.draws.scorer import softmax_in_place
-from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.covariance import FactoredCovariance
 
 
 class SingleRule(LinearScorer):
@@ -50,8 +51,8 @@ class PointEstimate(LinearDraws):
     def covariance(self) -> FactoredCovariance:
         return self.estimate
 
-    def marginal_coef(self, observed: Mask) -> Floats:
-        return self.estimate.select(observed).power(score_vectors(self.means)[..., observed], -1)
+    def marginal_coef(self, seen: Seen) -> Floats:
+        return seen.solve(self.estimate, score_vectors(self.means))
 
     def constants(self) -> Variables:
         return {

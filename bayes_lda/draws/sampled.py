@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Variables
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.linear import LinearDraws, score_vectors
-from bayes_lda.support.arrays import STORED_VALUES, Floats, Mask, symmetric_inverse
+from bayes_lda.support.arrays import STORED_VALUES, Floats, symmetric_inverse
+from bayes_lda.support.covariance import FactoredCovariance
 
 _MATRIX = ("feature", "feature_bis")
 
@@ -48,7 +49,8 @@ class SampledDraws(LinearDraws):
         sigma = np.sqrt(Sigma.diagonal(axis1=1, axis2=2))
         stride = storage_stride(*sigma.shape)
         # Sums depend on memory order in their last bit, and a loaded fit must match to the bit.
-        return cls(units, pi.copy(), mu.copy(), coef.copy(), sigma, Sigma[::stride].copy(), stride)
+        mu, coef, Sigma = map(np.ascontiguousarray, (mu, coef, Sigma[::stride]))
+        return cls(units, pi, mu, coef, sigma, Sigma, stride)
 
     @property
     def matrices(self) -> Floats:
@@ -74,29 +76,34 @@ class SampledDraws(LinearDraws):
         thinned = {name: getattr(self, name)[:: self.stride] for name in names}
         return replace(self, **thinned, stride=1)
 
-    def marginal_coef(self, observed: Mask) -> Floats:
+    def marginal_coef(self, seen: Seen) -> Floats:
         # This form's cost is in the few features that are missing.
-        coef, missing = self.coef * self.units.scale, np.flatnonzero(~observed)
+        coef, missing = self.coef * self.units.scale, np.flatnonzero(~seen.observed)
         rows = self.precisions[:, missing]
-        correction = np.linalg.solve(rows[..., missing], coef[..., missing].mT).mT @ rows
-        return (coef - correction)[..., observed]
+        block, pull = rows[..., missing], coef[..., missing].mT
+        if len(seen.combinations):
+            hidden = seen.hidden()
+            rows, block, pull = hidden @ rows, hidden @ block @ hidden.T, hidden @ pull
+        marginal = coef - np.linalg.solve(block, pull).mT @ rows
+        return seen.put(seen.take(marginal))  # exactly zero on what is hidden
 
-    def log_density(self, observed: Mask) -> Callable[[Floats], Floats]:
-        matrices = self.matrices[:, observed][:, :, observed]
-        precisions = self.precisions if observed.all() else np.linalg.inv(matrices)
-        means = self.means[..., observed]
+    def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
+        matrices = seen.take(seen.take(self.matrices).mT)
+        precisions = self.precisions if seen.is_complete else np.linalg.inv(matrices)
+        means = seen.take(self.means)
         coef = means @ precisions
         normaliser = np.linalg.slogdet(2 * np.pi * matrices)[1][:, None] / 2
-        normaliser += np.log(self.units.scale[observed]).sum()
+        normaliser += np.log(self.units.scale[seen.observed]).sum()
         offset = (np.log(self.pi) - np.vecdot(coef, means) / 2 - normaliser).T
-        slopes, curvatures = coef.T.reshape(-1, offset.size), precisions.reshape(len(self), -1).T
+        affine = np.vstack([coef.T.reshape(seen.size, offset.size), offset.ravel()])
+        above = np.triu_indices(seen.size)
+        curvatures = (precisions * (1 - np.eye(seen.size) / 2))[:, *above].T
 
         def of_rows(X: Floats) -> Floats:
-            rows = self.units.standardise(X)[:, observed]
-            products = (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
-            density = (rows @ slopes).reshape(len(rows), *offset.shape)
-            density += offset
-            density -= (products @ curvatures)[:, None] / 2
+            rows = seen.take(self.units.standardise(X))
+            density = np.column_stack([rows, np.ones(len(rows))]) @ affine
+            density = density.reshape(len(rows), *offset.shape)
+            density -= ((rows[:, above[0]] * rows[:, above[1]]) @ curvatures)[:, None]
             return density
 
         return of_rows

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import expit, log_softmax, logsumexp
+from scipy.special import expit, log_softmax, logit, logsumexp
 
 from bayes_lda.support.arrays import Floats
-from bayes_lda.support.intervals import quantiles
+from bayes_lda.support.intervals import quantiles, stretch, tails, widened_bounds
 
 _SINGLE_PRECISION_FLOOR = 1e-30
 
@@ -57,12 +57,23 @@ class Scorer(ABC):
             scores[remote] = top + np.log(np.exp(relative).mean(axis=2))
         return scores
 
-    def probability_bounds(self, X: Floats, levels: tuple[float, float]) -> Floats:
-        """(rows, 2, classes): the quantiles over draws of each class's probability."""
-        if self.n_classes > 2:
-            return quantiles(softmax_in_place(self.scores(X), np.float32), levels).swapaxes(0, 1)
-        bounds = quantiles(self.log_odds(X).astype(np.float32), levels).T
-        return expit(np.stack([-bounds[:, ::-1], bounds], axis=2))
+    def probability_bounds(self, X: Floats, prob: float, widening: float) -> Floats:
+        """(rows, 2, classes): each probability's interval, widened on the log-odds."""
+        if self.n_classes == 2:
+            bounds = widened_bounds(self.log_odds(X).astype(np.float32), prob, widening).T
+            return expit(np.stack([-bounds[:, ::-1], bounds], axis=2).astype(float))
+        shares = softmax_in_place(self.scores(X), np.float32)
+        # The leading class stands in as the sum of the others, which keeps its digits.
+        leader = np.arange(len(X)), shares[..., :64].sum(axis=2).argmax(axis=1)
+        shares[leader] = 0
+        shares[leader] = shares.sum(axis=1)
+        low, high = tails(prob)
+        pointwise = quantiles(shares, (low, 0.5, high)).astype(float)
+        bounds = stretch(logit(np.clip(pointwise, 1e-45, 1 - 1e-7)), widening)
+        bounds[0, pointwise[0] == 0] = -np.inf
+        bounds[1, pointwise[2] >= 1 - 1e-7] = np.inf
+        bounds[:, *leader] = -bounds[::-1, *leader]
+        return expit(bounds).swapaxes(0, 1)
 
 
 def log_odds_against_rest(scores: Floats, k: int) -> Floats:

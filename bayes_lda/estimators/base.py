@@ -8,14 +8,17 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax
 from sklearn import base
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
+from bayes_lda.data.containers import as_matrix, check_aligned
+from bayes_lda.data.labels import encode_labels
 from bayes_lda.data.table import Table
-from bayes_lda.data.training import Training, prepare, read_table
-from bayes_lda.data.validation import DataWarning, NotEnoughDataError, two_dimensional
-from bayes_lda.draws.decisions import as_proportions, decide
+from bayes_lda.data.training import Training, read_table
+from bayes_lda.data.validation import DataWarning, NotEnoughDataError
+from bayes_lda.draws.decisions import as_proportions, decide, refuse_own_order
 from bayes_lda.draws.fisher import project
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
 from bayes_lda.estimators.file.contents import save
@@ -66,11 +69,16 @@ class BaseLDA(
         """
         method, earlier = self._method(), self._earlier_batches()
         if earlier is not None:
-            earlier.schema.check(two_dimensional(X))
+            earlier.schema.check(as_matrix(X))
         table = _read(method, X, y, sample_weight)
-        if classes is not None and (unknown := set(table.classes) - set(classes)):
-            raise ValueError(f"y has labels {listing(unknown)} that are not in classes.")
+        expected = None if earlier is None else earlier.expected
+        if classes is not None:
+            expected = encode_labels(classes, len(classes))[0]
+            if unknown := set(table.classes) - set(expected):
+                raise ValueError(f"y has labels {listing(unknown)} that are not in classes.")
         table = table if earlier is None else earlier.merge(table)
+        if expected is not None:
+            table = replace(table, expected=expected)
         try:
             return self.hold(self._fitted(table, method))
         except NotEnoughDataError as error:
@@ -92,20 +100,22 @@ class BaseLDA(
             ``costs[i][j]`` is the cost of predicting class j when the truth is class i. Predicts
             the class of least expected cost.
         """
-        scores = self.fit_.class_scores(self._values(X))
+        if costs is not None and not isinstance(costs, pd.DataFrame):
+            refuse_own_order(self.fit_.training, "costs", "a frame indexed by label")
+        scores = self._scores(X)
         return self.classes_[decide(scores, self.classes_, threshold, costs)]
 
     def predict_proba(self, X: Any) -> Floats:
         """Class probabilities (rows, classes), averaged over a posterior's draws (eq. 4)."""
-        return self.fit_.probabilities(self._values(X))
+        return self.fit_.among_classes(self.fit_.probabilities(self._values(X)), 0)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms, which stay finite and accurate far from the training data."""
-        return log_softmax(self.fit_.class_scores(self._values(X)), axis=1)
+        return log_softmax(self._scores(X), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; with more classes, log probabilities plus a constant."""
-        scores = self.fit_.class_scores(self._values(X))
+        scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def transform(self, X: Any) -> Floats:
@@ -114,9 +124,14 @@ class BaseLDA(
         projected = project(fit.axes, fit.draws.covariance, fit.training, self._values(X))
         return projected[:, : fit.n_components]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that ``predict`` classifies correctly."""
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
     def with_priors(self, priors: Any) -> Self:
         """Return a copy with other class proportions. Only the intercepts move; nothing refits."""
-        fit = self.fit_.with_proportions(as_proportions(priors, self.classes_))
+        fit = self.fit_.with_proportions(as_proportions(priors, self.fit_.training))
         return base.clone(self).set_params(priors=priors).hold(fit, self._held)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -145,30 +160,36 @@ class BaseLDA(
     @property
     def classes_(self) -> Labels:
         """(classes,): the sorted labels, in the order of every class axis."""
-        return self.fit_.training.classes
+        return self.fit_.classes
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns."""
-        return len(self.fit_.training.table.schema.names)
+        return len(self.fit_.training.schema.columns)
 
     @property
     def feature_names_in_(self) -> Labels:
         """The columns' names, if they were text."""
-        schema = self.fit_.training.table.schema
-        if not schema.text_names:
+        schema = self.fit_.training.schema
+        if schema.naming != "text":
             raise AttributeError("The columns had no names that are text.")
-        return np.array(schema.names, dtype=object)
+        return np.array(schema.columns, dtype=object)
+
+    @property
+    def features_(self) -> list[str]:
+        """The names along every feature axis: the columns, with categories as their dummies."""
+        return list(self.fit_.training.schema.names)
 
     @property
     def priors_(self) -> Floats:
         """(classes,): the class proportions."""
-        return self.fit_.draws.pi.mean(axis=0)
+        return self.fit_.among_classes(self.fit_.draws.pi.mean(axis=0), 0)
 
     @property
     def means_(self) -> Floats:
         """(classes, features): the class means."""
-        return self.fit_.training.user_points(self.fit_.draws.means.mean(axis=0))
+        means = self.fit_.training.user_points(self.fit_.draws.mean_means)
+        return self.fit_.among_classes(means, np.nan, axis=0)
 
     @property
     def covariance_(self) -> Floats:
@@ -181,12 +202,13 @@ class BaseLDA(
     @property
     def coef_(self) -> Floats:
         """(classes, features), or (1, features) for two classes. Zero for an ignored column."""
-        return self.fit_.training.units.pad(linear_rule(self.fit_).coef.mean(axis=0))
+        coef = self.fit_.training.units.pad(linear_rule(self.fit_).coef.mean(axis=0))
+        return self._among_scores(coef, 0)
 
     @property
     def intercept_(self) -> Floats:
         """(classes,), or (1,) for two classes."""
-        return linear_rule(self.fit_).intercept.mean(axis=0)
+        return self._among_scores(linear_rule(self.fit_).intercept.mean(axis=0), -np.inf)
 
     @property
     def explained_variance_ratio_(self) -> Floats:
@@ -198,12 +220,17 @@ class BaseLDA(
     def _n_features_out(self) -> int:
         return self.fit_.n_components
 
+    def __dir__(self) -> list[str]:
+        # A notebook shows an estimator by reading every attribute, and these are formed on request.
+        costly = {"covariance_", "idata_"} if self._fit and len(self.features_) > 100 else set()
+        return [name for name in object.__dir__(self) if name not in costly and hasattr(self, name)]
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _method(self) -> Method:
@@ -212,6 +239,14 @@ class BaseLDA(
 
     def _values(self, X: Any) -> Floats:
         return self.fit_.training.read(X)
+
+    def _scores(self, X: Any) -> Floats:
+        return self.fit_.among_classes(self.fit_.class_scores(self._values(X)), -np.inf)
+
+    def _among_scores(self, values: Floats, fill: float) -> Floats:
+        if len(values) == 1 and len(self.classes_) > 2:
+            values = np.concatenate([np.zeros_like(values), values])
+        return self.fit_.among_classes(values, fill, axis=0)
 
     def _earlier_batches(self) -> Table | None:
         if self._held or self._fit is None:
@@ -226,14 +261,16 @@ class BaseLDA(
     def _fitted(
         self, table: Table, method: Method, run: Callable[[Training], Estimate] | None = None
     ) -> Fit:
-        method.check_table(table)
-        training = prepare(table)
-        proportions = None if self.priors is None else as_proportions(self.priors, table.classes)
-        components = min(_components(self.n_components, table), len(training.names))
+        training = method.prepare(table)
+        proportions = None if self.priors is None else as_proportions(self.priors, training)
+        components = min(_components(self.n_components, training), len(training.names))
         estimate = (run or method.estimate)(training)
         if estimate.diagnostics and (problems := estimate.diagnostics.problems):
             warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
-        fit = Fit(table, training, method, estimate, components)
+        classes = (
+            table.classes if table.expected is None else np.union1d(table.classes, table.expected)
+        )
+        fit = Fit(table, training, method, estimate, components, classes)
         return fit if proportions is None else fit.with_proportions(proportions)
 
 
@@ -244,17 +281,21 @@ def linear_rule(fit: Fit) -> LinearScorer:
 
 
 def _read(method: Method, X: Any, y: Any, sample_weight: Any) -> Table:
-    X = two_dimensional(X)
-    method.check_width(len(X.columns) if hasattr(X, "columns") else X.shape[1])
-    return read_table(X, y, sample_weight, method.reads_rows)
+    matrix = as_matrix(X)
+    method.check_size(2, len(matrix.columns) if hasattr(matrix, "columns") else matrix.shape[1])
+    # A frame made here from another container has no index of the user's to check.
+    return read_table(
+        X if isinstance(matrix, pd.DataFrame) else matrix, y, sample_weight, method.needs
+    )
 
 
-def _components(asked: Any, table: Table) -> int:
-    most = min(len(table.classes) - 1, table.n_features)
+def _components(asked: Any, training: Training) -> int:
+    n_features = training.units.n_columns
+    most = min(len(training.classes) - 1, n_features)
     if asked is None:
         return most
     if not (isinstance(asked, Integral) and 1 <= int(asked) <= most):
-        error = NotEnoughDataError if asked in range(1, table.n_features + 1) else ValueError
+        error = NotEnoughDataError if asked in range(1, n_features + 1) else ValueError
         raise error(
             f"n_components must be a whole number from 1 to {most}, the lesser of features and "
             f"classes - 1; got {asked!r}."

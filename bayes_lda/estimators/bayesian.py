@@ -1,6 +1,6 @@
 """Bayesian linear discriminant analysis."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -11,8 +11,9 @@ from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.external import External, read_idata
 from bayes_lda.inference.sampling import Sampling
-from bayes_lda.model.priors import ParameterPrior
-from bayes_lda.support.intervals import Interval, check_prob, tails
+from bayes_lda.model.priors import LKJPrior, ParameterPrior
+from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
+from bayes_lda.support.printing import listing
 from bayes_lda.support.randomness import RandomState, as_seed
 
 
@@ -79,27 +80,53 @@ class BayesianLDA(BaseLDA):
             Seeds the bands and checks made from the fit.
         """
         estimator, method = cls(random_state=random_state), External(as_seed(random_state))
-        fit = estimator._fitted(read_table(X, y), method, partial(read_idata, idata))
+        fit = estimator._fitted(
+            read_table(X, y, needs=method.needs), method, partial(read_idata, idata)
+        )
         # Without the table, partial_fit cannot silently swap the user's model for the default.
         return estimator.hold(replace(fit, table=None))
 
     def predict_proba_interval(self, X: Any, prob: float = 0.95) -> Interval:
         """Credible intervals for the class probabilities, each part shaped (rows, classes)."""
-        fit, values, levels = self.fit_, self._values(X), tails(prob)
-        ends = fit.evaluate(lambda scorer, rows: scorer.probability_bounds(rows, levels), values)
-        return Interval.around(fit.probabilities(values), ends.swapaxes(0, 1), prob)
+        check_prob(prob)
+        fit, values, widening = self.fit_, self._values(X), self.widening_
+        ends = fit.evaluate(lambda own, rows: own.probability_bounds(rows, prob, widening), values)
+        estimate = fit.among_classes(fit.probabilities(values), 0)
+        return Interval.around(estimate, fit.among_classes(ends, 0).swapaxes(0, 1), prob, widening)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """ArviZ's table of the proportions, means, sds, coefficients and intercepts."""
         import arviz_stats
 
         check_prob(prob)
-        names = [name for name in self.idata_["posterior"].data_vars if name != "Sigma"]
+        variables = self.fit_.draws.variables()
+        names = [name for name in variables if name != "Sigma"]
         if not self.fit_.draws.learns_proportions:
             names.remove("pi")
-        return arviz_stats.summary(
+        table = arviz_stats.summary(
             self.idata_, var_names=names, ci_prob=prob, ci_kind="eti", round_to="none"
         )
+        for name in ("coef", "intercept"):
+            draws = variables[name][1].reshape(len(self.fit_.draws), -1)
+            bounds = widened_bounds(draws.T, prob, self.widening_)
+            table.loc[table.index.str.startswith(f"{name}["), table.columns[2:4]] = bounds.T
+        return table
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, and the prior's own as in ``parameter_prior__eta=3``."""
+        prefix = "parameter_prior__"
+        nested = {key.removeprefix(prefix): params.pop(key) for key in [*params] if prefix in key}
+        if nested:
+            prior = params.get("parameter_prior", self.parameter_prior) or LKJPrior()
+            if unknown := nested.keys() - {field.name for field in fields(prior)}:
+                raise ValueError(f"Invalid parameter {listing(unknown)} for {prior!r}.")
+            params["parameter_prior"] = replace(prior, **nested)
+        return super().set_params(**params)
+
+    @property
+    def widening_(self) -> float:
+        """How far intervals are stretched, from 1 up, because the rows are not normal (eq. 20)."""
+        return self.fit_.estimate.widening
 
     @property
     def idata_(self) -> Any:

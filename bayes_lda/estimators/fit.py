@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from bayes_lda.data.table import Table
-from bayes_lda.data.training import Training, prepare
+from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.fisher import FisherAxes, fisher_axes
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
-from bayes_lda.support.arrays import Floats
+from bayes_lda.support.arrays import Floats, Labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +30,8 @@ class Fit:
     method : Method
     estimate : Estimate
     n_components : int
+    classes : (classes,)
+        Those of the training rows, and any others that ``partial_fit`` was told to expect.
     """
 
     table: Table | None
@@ -35,6 +39,7 @@ class Fit:
     method: Method
     estimate: Estimate
     n_components: int
+    classes: Labels
 
     def __repr__(self) -> str:
         return f"Fit({self.draws.kind}, {len(self.draws):,} draws)"
@@ -46,7 +51,7 @@ class Fit:
     @cached_property
     def axes(self) -> FisherAxes:
         """Fisher's axes: for a posterior, those of its mean parameters."""
-        means = self.draws.means.mean(axis=0)
+        means = self.draws.mean_means
         return fisher_axes(means, self.draws.covariance, self.training.shares)
 
     @cached_property
@@ -68,13 +73,20 @@ class Fit:
     def class_scores(self, X: Floats) -> Floats:
         return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X)
 
+    def among_classes(self, values: Floats, fill: float, axis: int = -1) -> Floats:
+        """Give each expected class that has no rows yet its place on a class axis."""
+        if len(self.classes) == len(self.training.classes):
+            return values
+        unseen = np.setdiff1d(self.classes, self.training.classes)
+        return np.insert(values, np.searchsorted(self.training.classes, unseen), fill, axis)
+
     def with_proportions(self, proportions: Floats) -> "Fit":
         draws = self.draws.with_proportions(proportions)
         return replace(self, estimate=replace(self.estimate, draws=draws))
 
     def refit(self, table: Table, index: int) -> "Fit":
         """The fit, by the same settings, of the ``index``-th of many variations on the rows."""
-        training = prepare(table)
+        training = self.method.prepare(table)
         draws = self.method.redraw(training, index, self.estimate)
         if not self.draws.learns_proportions:
             draws = draws.with_proportions(self.draws.pi[0])

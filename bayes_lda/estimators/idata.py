@@ -17,7 +17,9 @@ def to_idata(estimate: Estimate, training: Training) -> Any:
     chains = estimate.diagnostics.chains if estimate.diagnostics else 1
     features = dict.fromkeys(("feature", "feature_bis"), training.names)
     labels = {"class": classes, "score": classes[1:] if len(classes) == 2 else classes, **features}
-    groups = {"posterior": by_chain(draws.variables(), chains, labels)}
+    groups = {
+        "posterior": by_chain(draws.variables() | estimate.extras, chains, estimate.labels | labels)
+    }
     constants = draws.constants()
     thinned = {name: value for name, value in constants.items() if "sample" in value[0]}
     if thinned:

@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from bayes_lda.draws.base import Variables
 from bayes_lda.support.arrays import Floats, blocks
-from bayes_lda.support.intervals import quantiles
-from bayes_lda.support.printing import Printable, Section
+from bayes_lda.support.intervals import quantiles_of_sorted
+from bayes_lda.support.printing import Printable, Section, listing
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -34,6 +34,8 @@ class Diagnostics(Printable):
         For NUTS; otherwise zero.
     min_bfmi : float
         For NUTS; otherwise NaN.
+    columns : tuple of str
+        The features whose draws mix too slowly, the worst first.
     """
 
     sampler: str
@@ -47,6 +49,7 @@ class Diagnostics(Printable):
     divergences: int
     depth_limit_hits: int
     min_bfmi: float
+    columns: tuple[str, ...] = ()
 
     @property
     def min_ess(self) -> float:
@@ -62,22 +65,38 @@ class Diagnostics(Printable):
     def problems(self) -> list[str]:
         """Each failed check, with what to change."""
         exact = self.sampler == "exact"
-        checks = {
-            "R-hat needs at least two chains: raise chains.": self.chains < 2 and not exact,
-            f"R-hat is {self.max_rhat:.3f}, above {MAX_RHAT}, so the chains disagree: raise "
-            "draws.": self.max_rhat >= MAX_RHAT and not exact,
-            f"The effective sample size of {self.slowest} is {self.min_ess:.0f}, under {MIN_ESS}, "
-            "so interval ends are noisy: raise draws.": (
-                self.chains * self.draws < MIN_ESS if exact else not self.min_ess >= MIN_ESS
-            ),
-            f"{self.divergences} transitions diverged: raise target_accept towards 0.99, or use "
-            "sampler='gibbs'.": self.divergences > 0,
-            f"{self.depth_limit_hits} transitions hit the tree depth limit: raise tune, or use "
-            "sampler='gibbs'.": self.depth_limit_hits > 0,
-            f"BFMI is {self.min_bfmi:.2f}, under {MIN_BFMI}, so the tails are explored slowly: "
-            "raise tune, or use sampler='gibbs'.": self.min_bfmi < MIN_BFMI,
-        }
-        return [message for message, failed in checks.items() if failed]
+        problems = []
+        if self.chains < 2 and not exact:
+            problems.append("R-hat needs at least two chains: raise chains.")
+        if self.max_rhat >= MAX_RHAT and not exact:
+            problems.append(
+                f"R-hat is {self.max_rhat:.3f}, above {MAX_RHAT}, so the chains disagree: raise "
+                "draws."
+            )
+        effective = self.chains * self.draws if exact else self.min_ess
+        if not effective >= MIN_ESS:
+            problems.append(
+                f"The effective sample size of {self.slowest} is {self.min_ess:.0f}, under "
+                f"{MIN_ESS}, so interval ends are noisy: raise draws."
+            )
+        if self.divergences:
+            problems.append(
+                f"{self.divergences} transitions diverged: raise target_accept towards 0.99, or "
+                "use sampler='gibbs'."
+            )
+        if self.depth_limit_hits:
+            problems.append(
+                f"{self.depth_limit_hits} transitions hit the tree depth limit: raise tune, or use "
+                "sampler='gibbs'."
+            )
+        if self.min_bfmi < MIN_BFMI:
+            problems.append(
+                f"BFMI is {self.min_bfmi:.2f}, under {MIN_BFMI}, so the tails are explored slowly: "
+                "raise tune, or use sampler='gibbs'."
+            )
+        if problems and self.columns:
+            problems.append(f"The columns that mix worst are {listing(self.columns)}.")
+        return problems
 
     def _sections(self) -> list[Section]:
         run = f"{self.sampler}, {self.chains} chains x {self.draws:,} draws"
@@ -92,7 +111,12 @@ class Diagnostics(Printable):
 
 
 def diagnose(
-    variables: Variables, stats: dict[str, np.ndarray], sampler: str, chains: int, thin: int = 1
+    variables: Variables,
+    features: list[str],
+    stats: dict[str, np.ndarray],
+    sampler: str,
+    chains: int,
+    thin: int = 1,
 ) -> Diagnostics:
     """Diagnose ``variables``, whose first axis runs through each chain's draws in turn."""
     from arviz_stats.base import array_stats
@@ -100,11 +124,21 @@ def diagnose(
     variables = {name: value for name, value in variables.items() if name != "Sigma"}
     columns = [values.reshape(len(values), -1) for _, values in variables.values()]
     names = np.repeat(list(variables), [column.shape[1] for column in columns])
+    # The position of each series' feature, or -1 if it has none.
+    owners = np.concatenate(
+        [
+            np.resize(np.arange(len(features)) if dims[-1:] == ("feature",) else -1, values[0].size)
+            for dims, values in variables.values()
+        ]
+    )
     series = np.ascontiguousarray(np.hstack(columns).T).reshape(len(names), chains, -1)
     varying = np.ptp(series, axis=(1, 2)) > 0
-    names, series = names[varying], series[varying]
+    names, owners, series = names[varying], owners[varying], series[varying]
     pieces = [_rank_diagnostics(series[block]) for block in blocks(len(series), 16)]
     rhat, bulk, tail = np.hstack(pieces)
+    effective = np.minimum(bulk, tail)
+    failing = ((effective < MIN_ESS) | (rhat >= MAX_RHAT)) & (owners >= 0)
+    at_fault = owners[failing][np.argsort(effective[failing])]
     depth_hits = stats.get("maxdepth_reached", stats.get("reached_max_treedepth", 0))
     return Diagnostics(
         sampler=sampler,
@@ -114,10 +148,11 @@ def diagnose(
         max_rhat=float(rhat.max()),
         min_ess_bulk=float(bulk.min()),
         min_ess_tail=float(tail.min()),
-        slowest=str(names[np.minimum(bulk, tail).argmin()]),
+        slowest=str(names[effective.argmin()]),
         divergences=int(np.sum(stats.get("diverging", 0))),
         depth_limit_hits=int(np.sum(depth_hits)),
         min_bfmi=float(array_stats.bfmi(stats["energy"]).min()) if "energy" in stats else np.nan,
+        columns=tuple(features[j] for j in dict.fromkeys(at_fault.tolist())),
     )
 
 
@@ -125,15 +160,23 @@ def _rank_diagnostics(series: Floats) -> Floats:
     """Rank-normalised R-hat, bulk ESS and tail ESS of each series (series, chains, draws).
 
     ArviZ would rank each series anew for each statistic, which takes longer than the sampling.
-    Ranking here, once and for many series together, gives the same values.
+    Ranking here, once and for many series together, gives the same values, unless draws tie or a
+    chain does not halve evenly.
     """
     from arviz_stats.base import array_stats
 
     flat = series.reshape(len(series), -1)
-    low, median, high = quantiles(flat, (0.05, 0.5, 0.95))[..., None]
+    order = np.argsort(flat)
+    ordered = np.take_along_axis(flat, order, axis=1)
+    if series.shape[2] % 2 or (ordered[:, 1:] == ordered[:, :-1]).any():
+        with np.errstate(invalid="ignore", divide="ignore"):  # an indicator may be constant
+            tail = array_stats.ess(series, method="tail", prob=(0.05, 0.95))
+            return np.array([array_stats.rhat(series), array_stats.ess(series), tail])
+    low, median, high = quantiles_of_sorted(ordered, (0.05, 0.5, 0.95))[..., None]
     scores = np.empty((2, *flat.shape))
-    order = np.argsort([flat, np.abs(flat - median)])
-    np.put_along_axis(scores, order, _normal_scores(flat.shape[1]), axis=-1)
+    # Distances from the median fall and then rise along the sorted draws, so merging sorts them.
+    folded = np.take_along_axis(order, np.argsort(np.abs(ordered - median), kind="stable"), axis=1)
+    np.put_along_axis(scores, np.array([order, folded]), _normal_scores(flat.shape[1]), axis=-1)
     scores = scores.reshape(2, *series.shape)
     below = np.reshape([flat <= low, flat <= high], scores.shape)
     rhat = np.full(len(series), np.nan)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lda.data.reduction import Needs
 from bayes_lda.data.table import Table
-from bayes_lda.data.training import Training
-from bayes_lda.draws.base import Draws
+from bayes_lda.data.training import Training, prepare
+from bayes_lda.draws.base import Draws, Variables
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.kinds import Named
@@ -26,28 +27,40 @@ class Estimate:
     diagnostics : Diagnostics or None
     stats : dict of (chains, draws) arrays
         The sampler's own statistics.
+    extras : dict of (dimensions, array)
+        Further variables of the user's own model, as in ``Draws.variables``.
+    labels : dict
+        The coordinates of their dimensions.
+    widening : float
     """
 
     draws: Draws
     chosen: dict[str, Any]
     diagnostics: Diagnostics | None = None
     stats: dict[str, np.ndarray] = field(default_factory=dict)
+    extras: Variables = field(default_factory=dict)
+    labels: dict[str, np.ndarray] = field(default_factory=dict)
+    widening: float = 1.0
 
 
 class Method(Named, ABC):
     """An estimator's settings, checked and frozen. Subclasses are dataclasses of them."""
 
     seed: int = 0
-    reads_rows = False
-    """Whether to factorise the rows themselves, and not sums of their products."""
-
     can_refit = True
+    small_class = 0
+    """The most rows of a class in which a feature may go unobserved."""
 
-    def check_width(self, n_features: int) -> None:
-        """Refuse a table past a limit, before any row is read."""
+    @property
+    def needs(self) -> Needs:
+        return Needs(check_size=self.check_size)
 
-    def check_table(self, table: Table) -> None:
-        """Refuse a table past a limit, before it is prepared."""
+    def check_size(self, n_classes: int, n_features: int) -> None:
+        """Refuse a table past a limit, before its rows are read."""
+
+    def prepare(self, table: Table) -> Training:
+        self.check_size(len(table.classes), table.n_features)
+        return prepare(table, self.small_class)
 
     @abstractmethod
     def estimate(self, training: Training) -> Estimate: ...
@@ -57,7 +70,7 @@ class Method(Named, ABC):
         return self.estimate(training).draws
 
     def left_out_scores(
-        self, training: Training, draws: Draws, X: Floats, codes: Indices
+        self, training: Training, draws: Draws, X: Floats, codes: Indices, removed: Floats
     ) -> Floats:
-        """Each training row's class scores without it; NaN where there is no closed form."""
+        """Each training row's class scores without that much of it; NaN with no closed form."""
         return np.full((len(X), draws.n_classes), np.nan)

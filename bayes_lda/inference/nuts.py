@@ -8,9 +8,9 @@ import nutpie
 import pytensor
 
 from bayes_lda.data.training import Training
-from bayes_lda.model.graph import model_data, sampling_model
-from bayes_lda.model.preconditioning import preconditioners
-from bayes_lda.model.scaling import Model
+from bayes_lda.model.graph import model_data
+from bayes_lda.model.parts import Model
+from bayes_lda.model.whitened import preconditioners, whitened_model
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.progress import progress_bar
 
@@ -25,15 +25,16 @@ def sample_nuts(
 ) -> tuple[Floats, Floats, dict[str, np.ndarray]]:
     """Return draws of the means and the covariance's factor, and the sampler's statistics."""
     data = model_data(training, model) | preconditioners(training.moments, model)
-    trace = _run(_compile(data, model.stated.sd_dist), settings)
+    trace = _run(_compile(data, model.stated.sd_dist, training.units.scale), settings)
     means, factors = (
         np.concatenate(trace["posterior"][name].values) for name in ("means", "factor")
     )
     stats = {name: trace["sample_stats"][name].values for name in _STATS}
-    return means, factors, stats
+    axes = model.covariance.axes
+    return means @ axes.T, axes @ factors, stats
 
 
-def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
+def _compile(data: dict[str, np.ndarray], sd_dist: Any, unit: Floats) -> Any:
     key = (data["prior_scale"].shape, *data)
     if sd_dist is None and key in _compiled:
         return _compiled[key].with_data(**data)
@@ -42,7 +43,7 @@ def _compile(data: dict[str, np.ndarray], sd_dist: Any) -> Any:
     with progress_bar("Compiling the model", 1, delay=0), uncompiled:
         # Starting points are drawn from the data that the model was built on. Whitened variables
         # start near zero and tau near its prior's mode, which depends on the shape alone.
-        compiled = nutpie.compile_pymc_model(sampling_model(data, sd_dist))
+        compiled = nutpie.compile_pymc_model(whitened_model(data, sd_dist, unit))
     if sd_dist is None:  # a user's distribution is part of the graph
         _compiled[key] = compiled
     return compiled

@@ -7,23 +7,25 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
-from bayes_lda.data.completion import observed_moments
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import WELL_CONDITIONED
+from bayes_lda.data.reduction import WELL_CONDITIONED, Needs
 from bayes_lda.data.redundancy import DEPENDENT
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import DataWarning, NotEnoughDataError, check_choice
+from bayes_lda.data.validation import DataWarning, check_choice
 from bayes_lda.draws.base import Draws
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.fisher import fisher_axes
 from bayes_lda.draws.linear import score_vectors
 from bayes_lda.draws.point import PointEstimate
 from bayes_lda.inference.method import Estimate, Method
+from bayes_lda.model.principal import linear_shrinkage
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks
-from bayes_lda.support.printing import listing
+from bayes_lda.support.covariance import FactoredCovariance
 
 MAX_LSQR_FEATURES = 2000
+
+_FIRM_SD = 1e-4
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ class PlugIn(Method):
             raise ValueError(f"shrinkage must be None, 'auto' or from 0 to 1; got {amount!r}.")
 
     @property
-    def reads_rows(self) -> bool:  # type: ignore[override]
-        return self.solver == "svd"
+    def needs(self) -> Needs:
+        return Needs(from_rows=self.solver == "svd", check_size=self.check_size)
 
-    def check_width(self, n_features: int) -> None:
+    def check_size(self, n_classes: int, n_features: int) -> None:
         if self.solver == "lsqr" and n_features > MAX_LSQR_FEATURES:
             raise ValueError(
                 f"solver='lsqr' forms the covariance, and is limited to {MAX_LSQR_FEATURES:,} "
@@ -59,8 +61,6 @@ class PlugIn(Method):
 
     def estimate(self, training: Training) -> Estimate:
         moments, units, divisor = training.moments, training.units, self.divisor(training.moments)
-        if training.table.has_gaps:
-            _check_means_identified(training)
         automatic = self.shrinkage == "auto"
         shrinkage = ledoit_wolf_shrinkage(moments) if automatic else float(self.shrinkage or 0)
         if not shrinkage and training.rank < moments.n_features:
@@ -71,9 +71,11 @@ class PlugIn(Method):
                 DataWarning,
                 stacklevel=4,
             )
-        root = moments.root * np.sqrt((1 - shrinkage) / divisor)
+        root = (moments.root if shrinkage else _firm_root(training)) * np.sqrt(
+            (1 - shrinkage) / divisor
+        )
         covariance = FactoredCovariance(root, shrinkage * moments.dof / divisor)
-        solver = choose_solver(training) if self.solver == "auto" else self.solver
+        solver = choose_solver(covariance, training) if self.solver == "auto" else self.solver
         coef = score_vectors(SOLVERS[solver](covariance, training)[None]) / units.scale
         # Sums depend on memory order in their last bit, and a loaded fit must match to the bit.
         mu, coef = units.restore(moments.means)[None].copy(), coef.copy()
@@ -81,12 +83,12 @@ class PlugIn(Method):
         return Estimate(draws, {"solver": solver, "shrinkage": shrinkage})
 
     def left_out_scores(
-        self, training: Training, draws: Draws, X: Floats, codes: Indices
+        self, training: Training, draws: Draws, X: Floats, codes: Indices, removed: Floats
     ) -> Floats:
         """Downdate the scatter by one row (eq. 17), where that is exact and leaves it whole."""
         moments, covariance = training.moments, draws.covariance
-        scores = super().left_out_scores(training, draws, X, codes)
-        singular = training.rank < moments.n_features
+        scores = super().left_out_scores(training, draws, X, codes, removed)
+        singular = len(covariance.root) < moments.n_features
         if covariance.ridge or singular or np.isnan(X[:, training.units.kept]).any():
             return scores
         divisor, means = self.divisor(moments), covariance.power(moments.means, -0.5)
@@ -95,39 +97,52 @@ class PlugIn(Method):
             white = covariance.power(training.units.standardise(X[block]), -0.5)
             offsets = white[:, None] - means
             residuals, sizes = offsets[own], moments.counts[codes[block], None]
-            inflation = sizes / (sizes - 1)
+            weight = removed[block, None]
+            inflation = sizes / (sizes - weight)
             offsets[own] *= inflation
-            remaining = divisor / inflation - np.vecdot(residuals, residuals)[:, None]
+            remaining = divisor / inflation - weight * np.vecdot(residuals, residuals)[:, None]
             remaining[remaining < 1e-6 * divisor] = np.nan
-            squares = np.vecdot(offsets, offsets) + np.matvec(offsets, residuals) ** 2 / remaining
-            scores[block] = np.log(draws.pi) - squares * (1 - 1 / divisor) / 2
+            squares = np.vecdot(offsets, offsets)
+            squares += weight * np.matvec(offsets, residuals) ** 2 / remaining
+            scores[block] = np.log(draws.pi) - squares * (1 - weight / divisor) / 2
         return scores
 
 
-def choose_solver(training: Training) -> str:
+def choose_solver(covariance: FactoredCovariance, training: Training) -> str:
     """Normal equations where they are accurate, and the decomposition elsewhere."""
     narrow = training.moments.n_features <= MAX_LSQR_FEATURES
-    return "lsqr" if narrow and training.pivot > WELL_CONDITIONED else "svd"
+    return "lsqr" if narrow and _well_conditioned(covariance, training) else "svd"
 
 
 def ledoit_wolf_shrinkage(moments: Moments) -> float:
-    """Ledoit and Wolf's intensity, in the form that needs only the scatter (eq. 7)."""
-    root, m, p = moments.root, moments.dof, moments.n_features
-    squares = np.square(root @ root.T / m).sum()
-    if squares <= p * (1 + 1e-12):
-        return 1.0
-    return float(np.clip(((m - 2) / m * squares + p**2) / ((m + 2) * (squares - p)), 0, 1))
+    squares = np.square(moments.root @ moments.root.T / moments.dof).sum()
+    return linear_shrinkage(squares, moments.n_features, moments.dof)
 
 
-def _check_means_identified(training: Training) -> None:
-    """Without a prior, a class needs at least one value of each feature."""
-    unseen = observed_moments(training.table)[0] < 1e-12
-    if unseen.any():
-        k = unseen.any(axis=1).argmax()
-        raise NotEnoughDataError(
-            f"Class {listing(training.classes[[k]])} has no observed value of "
-            f"{listing(np.array(training.names)[unseen[k]])}. Drop the column, or use BayesianLDA."
-        )
+def _well_conditioned(covariance: FactoredCovariance, training: Training) -> bool:
+    return training.pivot > WELL_CONDITIONED and len(covariance.root) >= len(training.names)
+
+
+def _firm_root(training: Training) -> Floats:
+    """The scatter's root, without the directions whose sd is under 1e-4 of the features'.
+
+    MASS and scikit-learn leave those out too, since their noise swamps the rule. One stays here
+    if the classes differ along it beyond chance.
+    """
+    moments = training.moments
+    if training.pivot > 0.1:
+        return moments.root
+    _, sds, axes = np.linalg.svd(moments.root / np.sqrt(moments.dof), full_matrices=False)
+    sds, axes = sds[: training.rank], axes[: training.rank]
+    separation = np.square(moments.between_root @ axes.T).sum(axis=0) / sds**2
+    # The least sample variances are too low by about the square of this. Repeated rows lower
+    # them further, so that much is allowed twice.
+    optimism = max(1 - np.sqrt(training.rank / moments.dof), 1e-3)
+    beyond_chance = separation * optimism**4 > chdtri(len(moments.counts) - 1, 0.01 / len(sds))
+    firm = (sds > _FIRM_SD) | beyond_chance
+    if firm.sum() == moments.n_features:
+        return moments.root
+    return np.sqrt(moments.dof) * sds[firm, None] * axes[firm]
 
 
 def _svd(covariance: FactoredCovariance, training: Training) -> Floats:
@@ -137,11 +152,11 @@ def _svd(covariance: FactoredCovariance, training: Training) -> Floats:
 def _lsqr(covariance: FactoredCovariance, training: Training) -> Floats:
     root, means = covariance.root, training.moments.means
     ridge = covariance.ridge * np.eye(root.shape[1])
-    if training.pivot > WELL_CONDITIONED:
+    if _well_conditioned(covariance, training):
         return np.linalg.solve(root.T @ root + ridge, means.T).T
     # Two least-squares solves on the root lose half the digits of one on the covariance.
     root = np.vstack([root, np.sqrt(ridge)])
-    cutoff = DEPENDENT / 2 / float(np.linalg.norm(root, 2))
+    cutoff = DEPENDENT / 10 / float(np.linalg.norm(root, 2))
     return np.linalg.lstsq(root, np.linalg.lstsq(root.T, means.T, cutoff)[0], cutoff)[0].T
 
 

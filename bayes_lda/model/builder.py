@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
+from bayes_lda.data.labels import label_positions
+from bayes_lda.data.reduction import Needs
 from bayes_lda.data.training import prepare, read_table
-from bayes_lda.data.validation import check_choice, label_positions
+from bayes_lda.data.validation import check_choice
 from bayes_lda.draws.decisions import as_proportions
-from bayes_lda.model.priors import MAX_LKJ_FEATURES, LKJPrior
+from bayes_lda.model.priors import MAX_LKJ_FEATURES, SMALL_CLASS, LKJPrior, check_classes
 from bayes_lda.model.scaling import scale_prior
 
 if TYPE_CHECKING:
@@ -41,17 +43,19 @@ def build_model(
     if not isinstance(prior, LKJPrior):
         raise ValueError(f"parameter_prior must be an LKJPrior here; got {prior!r}.")
     check_choice("likelihood", likelihood, ("rows", "moments"))
-    table = read_table(X, y)
-    if table.n_features > MAX_LKJ_FEATURES:
-        raise ValueError(f"X has {table.n_features:,} features; the limit is {MAX_LKJ_FEATURES}.")
-    training = prepare(table)
-    proportions = None if priors is None else as_proportions(priors, training.classes)
+    training = prepare(read_table(X, y, needs=Needs(check_size=_check_size)), SMALL_CLASS)
+    proportions = None if priors is None else as_proportions(priors, training)
     rows = None
     if likelihood == "rows":
         values = training.read(X)
         rows = values, label_positions(y, training.classes, len(values))
 
-    from bayes_lda.model.graph import labelled_model, model_data
+    from bayes_lda.model.labelled import labelled_model
 
-    data = model_data(training, scale_prior(prior, training))
-    return labelled_model(data, prior.sd_dist, training, proportions, rows)
+    return labelled_model(training, scale_prior(prior, training), proportions, rows)
+
+
+def _check_size(n_classes: int, n_features: int) -> None:
+    check_classes(n_classes, n_features)
+    if n_features > MAX_LKJ_FEATURES:
+        raise ValueError(f"X has {n_features:,} features; the LKJ limit is {MAX_LKJ_FEATURES}.")

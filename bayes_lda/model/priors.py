@@ -1,20 +1,26 @@
 """The priors that users choose between, as printable data in their own units."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from bayes_lda.data.validation import check_choice
 from bayes_lda.support.kinds import Named
 
 MAX_LKJ_FEATURES = 300
+MAX_CLASSES = 500
+MAX_MEANS = 100_000  # classes x features
+
+SMALL_CLASS = 20
+"""In a class of up to this many rows, the prior stands in for a feature that was never observed."""
 
 
 class _Prior(Named):
     def __repr__(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
-        given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
+        shown = {name: repr(value) for name, value in vars(self).items()}
+        given = (f"{name}={text}" for name, text in shown.items() if text not in ("None", "'auto'"))
         return f"{type(self).__name__}({', '.join(given)})"
 
 
@@ -51,9 +57,13 @@ class LKJPrior(_Prior):
     mean_scale: Any = None
     sd_scale: Any = None
     sd_dist: Any = None
+    axes: Literal["auto", "principal", "features"] = "auto"
 
     def __post_init__(self) -> None:
         _check_positive(self.eta, "eta")
+        check_choice("axes", self.axes, ("auto", "principal", "features"))
+        if self.axes == "principal" and not (self.sd_scale is None and self.sd_dist is None):
+            raise ValueError("sd_scale and sd_dist are for your own columns: use axes='features'.")
         if self.mean is not None and self.mean_scale is None:
             raise ValueError("mean needs mean_scale, which says how sure of it you are.")
         if self.sd_scale is not None and self.sd_dist is not None:
@@ -80,6 +90,15 @@ class InverseWishartPrior(_Prior):
 
 
 type ParameterPrior = LKJPrior | InverseWishartPrior
+
+
+def check_classes(n_classes: int, n_features: int) -> None:
+    if n_classes * n_features > MAX_MEANS or n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"With {n_classes:,} classes, classes x features is {n_classes * n_features:,}; a "
+            f"posterior's limits are {MAX_CLASSES} and {MAX_MEANS:,}. Use "
+            "PluginLDA(shrinkage='auto')."
+        )
 
 
 def _check_positive(value: float | None, name: str) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.floating[Any]]
-type Indices = NDArray[np.integer[Any]]
+type Floats = NDArray[Any]  # float64, but for a few hot loops in float32
+type Indices = NDArray[Any]
 type Mask = NDArray[np.bool_]
 type Labels = NDArray[Any]
 

@@ -21,19 +21,22 @@ class Interval(Printable):
         The bounds are NaN where no interval is claimed, and infinite where the data set none.
     prob : float
         The probability that the interval claims.
+    widening : float
+        The factor by which it was stretched, for rows that are not normal.
     """
 
     estimate: Any
     lower: Any
     upper: Any
     prob: float
+    widening: float = 1.0
 
     @classmethod
-    def around(cls, estimate: Any, bounds: Any, prob: float) -> "Interval":
+    def around(cls, estimate: Any, bounds: Any, prob: float, widening: float = 1.0) -> "Interval":
         """Stretch the bounds to the estimate, which very skewed draws can leave outside them."""
         parts = estimate, np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate)
         a, b, c = (np.asarray(part) if np.ndim(part) else float(part) for part in parts)
-        return cls(a, b, c, prob)
+        return cls(a, b, c, prob, widening)
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each estimate, indexed by its position."""
@@ -43,12 +46,13 @@ class Interval(Printable):
         return pd.DataFrame({name: np.ravel(part) for name, part in parts.items()}, index=index)
 
     def _sections(self) -> list[Section]:
+        note = widening_note(self.widening)
         if np.ndim(self.estimate):
-            return [f"{percent(self.prob)} intervals", self.to_frame()]
+            return [f"{percent(self.prob)} intervals{note}", self.to_frame()]
         if np.isnan(self.lower):
             return [number(self.estimate)]
         bounds = f"{number(self.lower)} to {number(self.upper)}"
-        return [f"{number(self.estimate)} ({percent(self.prob)} interval {bounds})"]
+        return [f"{number(self.estimate)} ({percent(self.prob)} interval {bounds}{note})"]
 
 
 def check_prob(prob: float) -> None:
@@ -68,7 +72,28 @@ def quantiles(draws: Floats, levels: tuple[float, ...]) -> Floats:
     These are ``numpy.quantile``'s, through a sort, which NumPy vectorises and so runs several
     times faster than the selection behind that function.
     """
-    ordered = np.sort(draws, axis=-1)
-    position = np.array(levels) * (draws.shape[-1] - 1)
-    below, above = ordered[..., position.astype(int)], ordered[..., np.ceil(position).astype(int)]
+    return quantiles_of_sorted(np.sort(draws, axis=-1), levels)
+
+
+def quantiles_of_sorted(ordered: Floats, levels: tuple[float, ...]) -> Floats:
+    position = np.array(levels) * (ordered.shape[-1] - 1)
+    below = ordered[..., np.floor(position).astype(int)]
+    above = ordered[..., np.ceil(position).astype(int)]
     return np.moveaxis(below + (above - below) * (position % 1), -1, 0)
+
+
+def stretch(bounds: Floats, factor: float) -> Floats:
+    """Move the lower and upper of three quantiles (first axis) away from the middle one."""
+    lower, middle, upper = bounds
+    return np.stack([middle - factor * (middle - lower), middle + factor * (upper - middle)])
+
+
+def widened_bounds(draws: Floats, prob: float, widening: float) -> Floats:
+    """The equal-tailed interval over the last axis, stretched about its median."""
+    low, high = tails(prob)
+    return stretch(quantiles(draws, (low, 0.5, high)), widening)
+
+
+def widening_note(widening: float) -> str:
+    """What to add to an interval's description: nothing, for a widening too slight to matter."""
+    return f", widened {widening:.2f}x" if widening >= 1.05 else ""

@@ -1,10 +1,16 @@
-"""Run the named studies, or all three."""
+"""Run the named studies, or all of them."""
 
 import sys
 
-from examples.studies import coverage, prediction, ranks
+from examples.studies import coverage, prediction, ranks, raw_tables, real_coverage
 
-STUDIES = {"ranks": ranks, "coverage": coverage, "prediction": prediction}
+STUDIES = {
+    "ranks": ranks,
+    "coverage": coverage,
+    "real-coverage": real_coverage,
+    "prediction": prediction,
+    "raw-tables": raw_tables,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:

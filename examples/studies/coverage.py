@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from bayes_lda import LKJPrior, PluginLDA
+from bayes_lda import PluginLDA
 from examples.common import DOCS, publish, save
 from examples.studies.intervals import of_canonical, of_classifier, of_parameters
 from examples.studies.short_runs import ShortRunLDA, gather
@@ -25,7 +25,12 @@ CELLS += [
     for flaw, n in product(("heavy tails", "unequal covariances"), (100, 1000))
 ]
 DESIGN = ["flaw", "p", "n", "distance", "shares"]
-COUNTS = ["canonical intervals printed", "AUC above chance", "left-out AUC above chance"]
+COUNTS = [
+    "canonical intervals printed",
+    "AUC above chance",
+    "left-out AUC above chance",
+    "widening",
+]
 
 
 def trial(cell: Cell, seed: int) -> list[dict]:
@@ -42,10 +47,6 @@ def trial(cell: Cell, seed: int) -> list[dict]:
         # A posterior's leave-one-out refits many rows once features are many.
         left_out = fit if cell.p <= 2 and cell.n >= 20 else PluginLDA(priors).fit(X, y)
         outcomes += of_classifier(world, left_out, X, y)
-    if (cell.p, cell.n, cell.distance) == (30, 90, 1.5):
-        diffuse = LKJPrior(eta=2, mean_scale=10 * X.std(axis=0))
-        name, *result = next(of_parameters(world, ShortRunLDA(priors, diffuse).fit(X, y)))
-        outcomes.append((f"{name}, diffuse prior (not the default)", *result))
     design = {name: getattr(cell, name) for name in DESIGN}
     design["shares"] = ":".join(f"{100 * share:.0f}" for share in cell.shares)
     return [design | {"interval": name, "covered": c, "width": w} for name, c, w in outcomes]
@@ -88,18 +89,24 @@ def report(cells: pd.DataFrame, runs: int) -> None:
     summary = main.groupby("interval", sort=False).apply(summarise)
     publish("validation.md", "coverage", summary.rename_axis("Interval").reset_index())
 
-    noise = cells[counts & (cells["distance"] == 0)].groupby("interval")["coverage"]
+    widening = cells["interval"] == "widening"
+    noise = cells[counts & ~widening & (cells["distance"] == 0)].groupby("interval")["coverage"]
     alarms = noise.agg(["mean", "max"]).map("{:.1%}".format).reset_index()
     publish(
         "validation.md", "noise", alarms.set_axis(["On pure noise", "Mean", "Worst cell"], axis=1)
     )
+
+    factors = cells[sound & widening].groupby("p")["coverage"].agg(["mean", "max"])
+    factors = factors.map("{:.3f}".format).reset_index()
+    titles = ["Features", "Mean `widening_`", "In the worst cell"]
+    publish("validation.md", "widening", factors.set_axis(titles, axis=1))
 
     shown = ["probability and log-odds", "AUC", "ROC band", "sensitivity", "left-out AUC"]
     flawed = cells[~sound].pivot(index=["flaw", "n"], columns="interval", values="coverage")
     publish("validation.md", "flaws", flawed[shown].map("{:.0%}".format).reset_index())
 
     figure, ax = plt.subplots(figsize=(8, 7.5), layout="constrained")
-    ax.axvspan(90, 99, color="0.92", label="target")
+    ax.axvspan(90, 99, color="0.92", label="90% to 99%")
     rows = main["interval"].map({name: i for i, name in enumerate(summary.index)})
     rows = rows + np.random.default_rng(0).uniform(-0.25, 0.25, len(rows))
     for label, chosen, style in [

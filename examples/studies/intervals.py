@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 import bayes_lda as bl
 from bayes_lda.analysis.performance.scores import placements
+from bayes_lda.support.intervals import widened_bounds
 from examples.studies.worlds import World
 
 type Outcome = tuple[str, float, float]
@@ -37,17 +38,15 @@ def of_parameters(world: World, fit: bl.BayesianLDA) -> Iterator[Outcome]:
     lower, upper = interval.lower[which], interval.upper[which]
     inside = (lower <= truth[which]) & (truth[which] <= upper)
     yield "probability and log-odds", inside.mean(), np.median(upper - lower)
+    yield "widening", fit.widening_, np.nan
     if world.cell.flaw != "none" or len(world.shares) > 2:
         return
 
-    posterior, coef = (
-        fit.idata_["posterior"],
-        np.linalg.solve(world.covariance, np.diff(world.means.T)),
-    )
-    for name, value in {"mu": world.means, "sigma": 1, "coef": coef.T}.items():
-        yield outcome(
-            name, *np.quantile(posterior[name].values, [0.025, 0.975], axis=(0, 1)), value
-        )
+    drawn = {name: values for name, (_, values) in fit.fit_.draws.variables().items()}
+    coef = np.linalg.solve(world.covariance, np.diff(world.means.T)).T
+    for name, value in {"mu": world.means, "sigma": 1, "coef": coef}.items():
+        widening = fit.widening_ if name == "coef" else 1
+        yield outcome(name, *widened_bounds(np.moveaxis(drawn[name], 0, -1), 0.95, widening), value)
 
     shown = list(range(min(world.cell.p, 2)))
     band = bl.boundary_band(fit, shown, simultaneous=True, resolution=7)

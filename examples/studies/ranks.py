@@ -1,23 +1,30 @@
 """Simulation-based calibration: is the truth's rank among the posterior draws uniform?"""
 
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from bayes_lda import LKJPrior
 from bayes_lda.data.completion import complete
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import class_moments
-from bayes_lda.inference.gibbs import GibbsSampler
-from bayes_lda.model.scaling import ScaledPrior, exchangeable_prior
+from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.training import Training
+from bayes_lda.data.units import Units
+from bayes_lda.inference.gibbs.driver import GibbsSampler
+from bayes_lda.model.parts import CovariancePrior, Model
+from bayes_lda.model.scaling import exchangeable_means
 from examples.common import DOCS, publish, save
 from examples.studies.short_runs import gather
 
 P, ETA, DRAWS, BINS = 4, 2.0, 32, 11
+AXES = np.linalg.qr(np.cos(np.arange(P * P).reshape(P, P) ** 2))[0] * [1.7, 0.9, 0.4, 0.1]
+SHAPE, RATE = np.array([0.5, 0.5, 1.5, 3]), np.array([1.5, 0.5, 0.25, 2])
 SETTINGS = {
     "3 rows": ((2, 1), 0.0),
     "12 rows": ((8, 4), 0.0),
-    "500 rows": ((450, 50), 0.0),
+    "500 rows, 3 classes": ((400, 50, 50), 0.0),
     "24 rows, 20% missing": ((14, 10), 0.2),
 }
 QUANTITIES = ["mean", "sd", "correlation", "coef", "log likelihood"]
@@ -25,33 +32,33 @@ FAULTY = "gibbs, planted fault"
 
 
 def draw_truth(counts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The default prior with every scale fixed at 1, drawn without the package's code."""
+    """The default prior with its axes and scales fixed, drawn without the package's code."""
     scatter = stats.wishart(2 * ETA + P - 1, np.eye(P)).rvs(random_state=rng)
-    sds = np.abs(rng.standard_normal(P)) / np.sqrt(np.diag(scatter))
+    sds = np.sqrt(rng.gamma(SHAPE, 1 / RATE) / np.diag(scatter))
     offsets = np.sqrt(3 / P / rng.exponential()) * rng.standard_normal((len(counts), P))
     means = 10 * rng.standard_normal(P) + offsets - counts @ offsets / counts.sum()
-    return means, scatter * np.outer(sds, sds)
+    return means @ AXES.T, AXES @ (scatter * np.outer(sds, sds)) @ AXES.T
 
 
 def draw_posterior(
-    sampler: str, moments: Moments, prior: ScaledPrior, rng: np.random.Generator
+    sampler: str, X: np.ndarray, y: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Nearly independent draws of the means and covariance."""
-    start = complete(moments, rough=True)
+    """Nearly independent draws of the means and covariance, with nothing scaled to the sample."""
+    table, units = tabulate(X, y), Units(P, np.arange(P), np.zeros(P), np.ones(P))
+    training = Training(table, units, complete(table), None, None, None)
+    covariance = CovariancePrior(ETA, SHAPE, RATE, AXES, np.linalg.inv(AXES))
+    model = Model(exchangeable_means(table.class_sizes, np.ones(P)), covariance, LKJPrior())
     if sampler == "nuts":
         from bayes_lda.inference.nuts import sample_nuts
-        from bayes_lda.model.graph import model_data
-        from bayes_lda.model.preconditioning import preconditioners
 
-        data = model_data(moments, prior, np.ones(P)) | preconditioners(start, prior)
         settings = {"chains": 1, "tune": 400, "draws": 10 * DRAWS, "target_accept": 0.95}
-        means, covariances, _ = sample_nuts(data, None, int(rng.integers(2**63)), **settings)
-        return means[::10], covariances[::10]
-    gibbs = GibbsSampler(moments, start, prior, 8, DRAWS // 8, rng)
+        means, factors, _ = sample_nuts(training, model, settings | {"seed": rng.integers(2**63)})
+        return means[::10], (factors @ factors.mT)[::10]
+    gibbs = GibbsSampler(training, model, 8, DRAWS // 8, rng)
     if sampler == FAULTY:
-        gibbs.dof += 2  # as if the means had not used up degrees of freedom
-    means, _, covariance = gibbs.run(thin=3)
-    return means, covariance.matrices
+        gibbs.data = replace(gibbs.data, n=gibbs.data.n + 2)  # as if the means had cost no rows
+    draws = gibbs.run(thin=4, pi=np.ones((DRAWS, 1)))
+    return draws.mu, draws.Sigma
 
 
 def quantities(
@@ -72,16 +79,13 @@ def ranks(sampler: str, settings: list[str], runs: int) -> list[dict]:
     results = []
     for setting in settings:
         counts, missing = np.array(SETTINGS[setting][0]), SETTINGS[setting][1]
-        y, prior = (
-            np.repeat([0, 1], counts),
-            exchangeable_prior(counts, ETA, np.ones(P), np.ones(P)),
-        )
+        y = np.repeat(np.arange(len(counts)), counts)
         for seed in range(runs):
             rng = np.random.default_rng([seed, len(y)])
             means, covariance = draw_truth(counts, rng)
             X = means[y] + rng.multivariate_normal(np.zeros(P), covariance, len(y))
             X[rng.random(X.shape) < missing] = np.nan
-            drawn = quantities(*draw_posterior(sampler, class_moments(X, y), prior, rng), X, y)
+            drawn = quantities(*draw_posterior(sampler, X, y, rng), X, y)
             below = (drawn < quantities(means[None], covariance[None], X, y)).sum(axis=1)
             results.append(
                 {"Sampler": sampler, "Data": setting, **dict(zip(QUANTITIES, below, strict=True))}

@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from sklearn.utils.parallel import Parallel, delayed
 
-from bayes_lda import BayesianLDA, DataWarning
+from bayes_lda import BayesianLDA, DataWarning, InverseWishartPrior, LKJPrior
 from bayes_lda.data.training import Training
+from bayes_lda.draws.widening import widening
 from bayes_lda.inference.diagnostics import Diagnostics
+from bayes_lda.inference.gibbs.cost import is_quick
 from bayes_lda.inference.method import Estimate
 from bayes_lda.inference.sampling import Sampling
 
@@ -16,10 +19,13 @@ from bayes_lda.inference.sampling import Sampling
 class ShortRun(Sampling):
     def estimate(self, training: Training) -> Estimate:
         thin = 2 if training.moments.n < 2 * training.moments.n_features else 1
-        unknown = float("nan")
-        run = Diagnostics("gibbs", 4, 256, thin, *[unknown] * 3, "", 0, 0, unknown)
-        draws = self.redraw(training, 0, Estimate(None, {}, run))
-        return Estimate(draws, {"parameter_prior": self.prior}, run)
+        prior = self.parameter_prior or (
+            LKJPrior() if is_quick(training) else InverseWishartPrior()
+        )
+        run = Diagnostics("gibbs", 4, 256, thin, 1, 1024, 1024, "", 0, 0, float("nan"))
+        first = Estimate(None, {"parameter_prior": prior}, run)
+        draws = self.redraw(training, 0, first)
+        return replace(first, draws=draws, widening=widening(draws, training))
 
 
 class ShortRunLDA(BayesianLDA):
@@ -27,6 +33,10 @@ class ShortRunLDA(BayesianLDA):
 
     def _method(self) -> Sampling:
         return ShortRun(**vars(super()._method()))
+
+    def unwidened(self) -> Self:
+        """This estimator, changed to give the plain posterior's intervals."""
+        return self.hold(replace(self.fit_, estimate=replace(self.fit_.estimate, widening=1.0)))
 
 
 def gather(function: Callable[..., list[Any]], tasks: Iterable[tuple], jobs: int) -> list[Any]:

@@ -50,4 +50,10 @@ class World:
         return self.rows(counts)
 
     def log_joint(self, X: np.ndarray) -> np.ndarray:
-        return np.log(self.shares) + np.transpose([law.logpdf(X) for law in self.laws])
+        """Under the linear rule that unlimited rows would give: the truth, if there is no flaw."""
+        ratios = (
+            3.0 ** np.arange(len(self.shares)) if self.cell.flaw == "unequal covariances" else 1
+        )
+        pooled = np.sum(self.shares * ratios) * self.covariance
+        densities = [stats.multivariate_normal(mean, pooled).logpdf(X) for mean in self.means]
+        return np.log(self.shares) + np.transpose(densities)

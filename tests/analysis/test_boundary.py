@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayes_lda import BayesianLDA, PluginLDA, boundary_band, compare
-from tests.helpers import log_joint, parameter_draws, simulate
+from tests.helpers import log_joint, parameter_draws, simulate, unwidened
 
 
 def grid_points(band):
@@ -18,7 +18,7 @@ def drawn_log_odds(fit, points):
 
 
 def test_band_is_where_the_interval_holds_the_threshold(default_bayes):
-    band = boundary_band(default_bayes, threshold=-1.5, prob=0.9, resolution=41)
+    band = boundary_band(unwidened(default_bayes), threshold=-1.5, prob=0.9, resolution=41)
     lower, upper = np.quantile(
         drawn_log_odds(default_bayes, grid_points(band)), [0.05, 0.95], axis=1
     )
@@ -31,7 +31,7 @@ def test_band_is_where_the_interval_holds_the_threshold(default_bayes):
 def test_simultaneous_band_holds_whole_surfaces(default_bayes):
     held = []
     for simultaneous in (False, True):
-        band = boundary_band(default_bayes, simultaneous=simultaneous, resolution=15)
+        band = boundary_band(unwidened(default_bayes), simultaneous=simultaneous, resolution=15)
         draws, bounds = drawn_log_odds(default_bayes, grid_points(band)), band.log_odds
         inside = (bounds.lower.reshape(-1, 1) <= draws) & (draws <= bounds.upper.reshape(-1, 1))
         held.append(inside.all(axis=0).mean())
@@ -46,7 +46,7 @@ def test_cutoff(default):
     assert not line.has_band
     assert not line.undecided.any()
 
-    fit = BayesianLDA().fit(X, y)
+    fit = unwidened(BayesianLDA().fit(X, y))
     cutoff = boundary_band(fit, threshold=-1.5).cutoff
     at_zero, at_one = drawn_log_odds(fit, np.array([[0.0], [1.0]]))
     crossings = (-1.5 - at_zero) / (at_one - at_zero)
@@ -63,6 +63,7 @@ def test_cutoff_is_unbounded_when_the_direction_is_unknown():
 
 def test_a_slice_of_many_classes_shades_where_none_wins(iris, iris_bayes):
     names = iris[0].columns
+    iris_bayes = unwidened(iris_bayes)
     band = boundary_band(iris_bayes, [names[3], 2], at={names[0]: 6.5}, resolution=12)
     assert band.view.held == pytest.approx({names[0]: 6.5, names[1]: iris[0][names[1]].mean()})
     draws = parameter_draws(iris_bayes)

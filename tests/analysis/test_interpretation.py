@@ -43,6 +43,16 @@ def test_bartletts_test_is_uniform_under_noise():
     assert stats.kstest(values, "uniform").pvalue > 0.001
 
 
+@pytest.mark.filterwarnings("ignore::bayes_lda.DataWarning")
+@pytest.mark.parametrize(("sizes", "p"), [((30, 20, 10), 4), ((100, 100), 8)])
+def test_bartletts_test_is_uniform_under_noise_with_gaps(sizes, p):
+    tables = (simulate(sizes, p, distance=0, seed=seed) for seed in range(150))
+    fits = (PluginLDA().fit(punch(X, 0.3, seed + 1000), y) for seed, (X, y) in enumerate(tables))
+    values = np.array([canonical(fit).p_values.iloc[0] for fit in fits])
+    assert stats.kstest(values, "uniform").pvalue > 0.001
+    assert stats.binomtest(np.sum(values < 0.05), 150, 0.05).pvalue > 0.001
+
+
 def test_intervals_appear_only_on_axes_clear_of_noise(iris_bayes):
     bounds = canonical(iris_bayes).intervals.loc["LD1"].loc["eigenvalue"].iloc[0]
     assert 20 < bounds["lower"] < 32.19 < bounds["upper"] < 45

@@ -113,6 +113,8 @@ def test_unusable_test_rows_are_named(default, default_plugin):
         roc_band(default_plugin, X[y == "No"], y[y == "No"])
     with pytest.raises(ValueError, match="Unknown labels 'no', 'yes'"):
         roc_band(default_plugin, X, y.str.lower())
+    with pytest.raises(ValueError, match="draws must be a whole number from 20 to 50,000"):
+        roc_band(default_plugin, X, y, draws=10**7)
 
 
 def test_operating_point_on_default(default, default_plugin):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from bayes_lda import BayesianLDA, DataWarning, LKJPrior, PluginLDA
+from bayes_lda import BayesianLDA, DataWarning, LKJPrior, PluginLDA, typicality
 from tests.helpers import punch, simulate
 
 
@@ -108,3 +108,34 @@ def test_repeated_rows_in_wide_data_keep_the_posterior_proper():
     assert BayesianLDA().fit(X, y, weights).diagnostics_.ok
     with pytest.raises(ValueError, match="improper"):
         BayesianLDA(parameter_prior=LKJPrior(eta=2)).fit(X, y, weights)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float32[pyarrow]", "Float32", "Sparse[float32]"])
+def test_precision_is_judged_column_by_column(make, dtype):
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    start = 1.7e9 + rng.uniform(0, 3e7, 400).round()
+    frame = pd.DataFrame({"start": start, "end": start + rng.normal(300 + 200 * y, 50).round()})
+    narrow = pd.DataFrame(170 + rng.standard_normal((400, 2)), columns=[*"ab"], dtype="float32")
+    frame = frame.join(narrow.assign(total=narrow.a + narrow.b).astype(dtype))
+    with pytest.warns(DataWarning, match="learned: 'total' .determined by 'a', 'b'.[.]"):
+        assert make().fit(frame, y).score(frame, y) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::bayes_lda.DataWarning")
+@pytest.mark.parametrize("concentration", [0.3, 1, 30])
+def test_shares_rounded_to_six_decimals_are_typical(make, concentration):
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    amounts = rng.gamma(concentration * (1 + y[:, None] * [0, 0, 1, 0.5]))
+    shares = (amounts / amounts.sum(axis=1, keepdims=True)).round(6)
+    assert np.median(typicality(make().fit(shares[:300], y[:300]), shares[300:])) > 0.3
+
+
+@pytest.mark.filterwarnings("ignore::bayes_lda.DataWarning")
+def test_a_row_that_breaks_a_constant_or_a_total_is_atypical(make, table):
+    X, y = table
+    X = X.assign(seven=7.0, total=X.a + X.b)
+    fit, plain = make().fit(X, y), make().fit(table[0], y)
+    assert_allclose(typicality(fit, X), typicality(plain, table[0]))
+    assert_allclose(typicality(fit, X.assign(seven=np.nan)), typicality(plain, table[0]))
+    for broken in (X.assign(seven=1e6), X.assign(total=X.total + 1)):
+        assert not typicality(fit, broken).any()

@@ -1,3 +1,6 @@
+from itertools import product
+
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -6,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
-from bayes_lda import PluginLDA
+from bayes_lda import BayesianLDA, PluginLDA
 from tests.helpers import punch, simulate
 
 
@@ -53,3 +56,62 @@ def test_unequal_lengths_are_refused():
     X, y = simulate()
     with pytest.raises(ValueError, match="inconsistent lengths"):
         PluginLDA().fit(da.from_array(X, chunks=20), y[1:])
+
+
+@pytest.fixture(scope="module")
+def frame():
+    X, y = simulate((400, 400))
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(X, columns=[*"abc"]).assign(label=y, key=rng.permutation(800))
+    # The last level appears only in the last partitions.
+    towns = np.array(["Oslo", "Bergen", "Alta"])[rng.integers(np.arange(800) // 700 + 2)]
+    return frame.assign(town=towns, weight=rng.uniform(1, 2, 800))
+
+
+SHUFFLES = {
+    "set_index": lambda lazy: lazy.set_index("key"),
+    "shuffle": lambda lazy: lazy.shuffle("key"),
+    "merge": lambda lazy: lazy.merge(lazy[["key"]].assign(one=1).repartition(npartitions=3)),
+}
+COLUMNS = [*"abc", "town"]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "shuffle"),
+    [*product(["sync", "threads", "cluster"], SHUFFLES), ("processes", "shuffle")],
+)
+def test_shuffled_frames_equal_the_fit_in_memory(frame, client, scheduler, shuffle):
+    settings = {"scheduler": scheduler, "dataframe.shuffle.method": "disk"}
+    with dask.config.set({} if scheduler == "cluster" else settings):
+        lazy = SHUFFLES[shuffle](dd.from_pandas(frame, npartitions=6))
+        fit = PluginLDA().fit(lazy[COLUMNS], lazy["label"], lazy["weight"])
+    plain = PluginLDA().fit(frame[COLUMNS], frame["label"], frame["weight"])
+    assert fit.features_ == plain.features_
+    assert_allclose(fit.coef_, plain.coef_)
+
+
+@pytest.mark.parametrize("method", ["disk", "p2p"])
+def test_shuffled_rows_are_never_paired_by_position(frame, method):
+    lazy = dd.from_pandas(frame, npartitions=6).shuffle("key", shuffle_method=method)
+    X, y = lazy[[*"abc"]], lazy["label"]
+    for pair in [(X, frame["label"].to_numpy()), (X.to_dask_array(), y.to_dask_array())]:
+        with pytest.raises(ValueError, match="no fixed order.*one Dask frame"):
+            PluginLDA().fit(*pair)
+
+
+def test_several_parquet_files_and_empty_partitions(frame, tmp_path):
+    dd.from_pandas(frame, npartitions=5).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    fit = PluginLDA().fit(lazy[COLUMNS], lazy["label"])
+    assert_allclose(fit.coef_, PluginLDA().fit(frame[COLUMNS], frame["label"]).coef_)
+    late = lazy.assign(row=lazy.index)
+    predicted = late[late["row"] >= 500][COLUMNS].map_partitions(fit.predict).compute()
+    assert (predicted == fit.predict(frame[COLUMNS][500:])).all()
+
+
+def test_the_widening_is_that_of_the_fit_in_memory():
+    X, y = simulate((300, 200))
+    X *= np.random.default_rng(0).lognormal(0, 0.5, (500, 1))
+    lazy, plain = BayesianLDA().fit(da.from_array(X, chunks=90), y), BayesianLDA().fit(X, y)
+    assert lazy.widening_ == pytest.approx(plain.widening_)
+    assert plain.widening_ > 1.1

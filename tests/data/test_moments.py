@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bayes_lda import PluginLDA
-from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.reduction import Needs, tabulate
 from bayes_lda.data.table import Table
-from tests.helpers import punch, simulate
+from tests.helpers import punch, simulate, z_limit
 
 
 def assert_moments_of(table, X, y, **tolerance):
@@ -27,7 +27,7 @@ def assert_moments_of(table, X, y, **tolerance):
 @pytest.mark.parametrize(("sizes", "p"), [((40_000, 7, 20_000), 8), ((4, 5), 30), ((3, 1), 1)])
 def test_blocked_pass_matches_the_definition(sizes, p, from_rows):
     X, y = simulate(sizes, p)
-    assert_moments_of(tabulate(X, y, from_rows=from_rows), X, y, rtol=1e-9)
+    assert_moments_of(tabulate(X, y, needs=Needs(from_rows=from_rows)), X, y, rtol=1e-9)
 
 
 def test_a_huge_offset_costs_no_digits():
@@ -64,3 +64,25 @@ def test_fitting_copies_no_more_than_a_tenth_of_the_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 10
+
+
+@pytest.mark.parametrize("batches", [1, 40])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_row_sample_is_bounded_and_stands_for_every_class(batches, weighted):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.repeat([0, 1, 2], [150_000, 49_900, 100]))
+    X = np.arange(len(y), dtype=float)[:, None]
+    weights = rng.uniform(0.1, 3, len(y)) if weighted else np.ones(len(y))
+    parts = (
+        tabulate(X[rows], y[rows], weights[rows] if weighted else None, Needs(sample=True))
+        for rows in np.array_split(np.arange(len(y)), batches)
+    )
+    sample = reduce(Table.merge, parts).sample
+    assert len(sample.codes) <= 4096 + 200
+    assert np.count_nonzero(sample.codes == 2) == 100
+    for k in (0, 1):
+        for late in (False, True):
+            own = (sample.codes == k) & ((sample.values[:, 0] >= 100_000) == late)
+            truth = weights[(y == k) & ((X[:, 0] >= 100_000) == late)].sum()
+            error = np.linalg.norm(sample.totals[own])
+            assert abs(sample.totals[own].sum() - truth) < z_limit(4) * error

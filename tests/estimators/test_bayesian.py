@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax, logit, logsumexp, softmax
 from sklearn.base import clone
 from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
 
 from bayes_lda import BayesianLDA, ConvergenceWarning, LKJPrior, PluginLDA, roc_band
-from tests.helpers import log_joint, parameter_draws, simulate
+from tests.helpers import log_joint, parameter_draws, simulate, unwidened
 
 
 @pytest.mark.parametrize("sizes", [(30, 8), (20, 20, 5)])
@@ -23,7 +24,7 @@ def test_predictions_average_the_draws_probabilities(sizes):
     assert_allclose(fit.predict_proba(rows), np.exp(expected), atol=1e-6)
     assert_allclose(fit.predict_log_proba(rows), expected, atol=1e-5)
 
-    interval = fit.predict_proba_interval(X[::4], prob=0.8)
+    interval = unwidened(fit).predict_proba_interval(X[::4], prob=0.8)
     lower, upper = np.quantile(np.exp(logs[:-1]), [0.1, 0.9], axis=1)
     assert_allclose(interval.lower, np.minimum(lower, interval.estimate), atol=1e-6)
     assert_allclose(interval.upper, np.maximum(upper, interval.estimate), atol=1e-6)
@@ -67,6 +68,17 @@ def test_diagnostics_are_arvizs_own(iris_bayes):
     table = az.summary(iris_bayes.idata_, var_names=names, round_to="none")
     assert_allclose(iris_bayes.diagnostics_.max_rhat, table["r_hat"].max(), rtol=1e-5)
     assert_allclose(iris_bayes.diagnostics_.min_ess_bulk, table["ess_bulk"].min())
+    tail = az.ess(iris_bayes.idata_, var_names=names, method="tail", prob=(0.05, 0.95))
+    assert_allclose(iris_bayes.diagnostics_.min_ess_tail, min(tail[name].min() for name in names))
+
+
+def test_the_priors_own_parameters_can_be_set_and_searched(iris):
+    search = GridSearchCV(BayesianLDA(draws=400), {"parameter_prior__eta": [3]}, cv=2).fit(*iris)
+    assert search.best_estimator_.parameter_prior_ == LKJPrior(eta=3, axes="features")
+    fit = BayesianLDA(parameter_prior=LKJPrior(sd_scale=2)).set_params(parameter_prior__eta=3)
+    assert fit.parameter_prior == LKJPrior(eta=3, sd_scale=2)
+    with pytest.raises(ValueError, match="Invalid parameter 'strength'"):
+        fit.set_params(parameter_prior__strength=1)
 
 
 @pytest.mark.parametrize(
@@ -160,6 +172,7 @@ def test_prediction_never_holds_rows_by_draws(default, default_bayes):
         {"sampler": "hmc"},
         {"draws": 0},
         {"chains": 1.5},
+        {"chains": 10**8},
         {"target_accept": 1},
         {"random_state": -1},
         {"parameter_prior": [0.5, 0.5]},

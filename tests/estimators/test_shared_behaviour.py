@@ -1,5 +1,7 @@
 """What holds for both estimators: invariances, batches, decisions and the projection."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
-from bayes_lda import BayesianLDA, DataWarning, PluginLDA, boundary_band
+from bayes_lda import (
+    BayesianLDA,
+    DataWarning,
+    InverseWishartPrior,
+    PluginLDA,
+    boundary_band,
+    canonical,
+    load,
+    loo,
+)
 from tests.helpers import simulate, z_limit
 
 X, Y = simulate((20, 15, 10))
@@ -78,13 +90,49 @@ def test_batches_equal_one_fit_when_classes_appear_late(make):
 
 
 def test_a_batch_that_cannot_be_fitted_yet_is_held():
-    holed = X.copy()
-    holed[35, 0] = np.nan
-    fit = PluginLDA().partial_fit(holed[:35], Y[:35])
-    with pytest.warns(DataWarning, match="held.*Class 2 has no observed value"):
-        fit.partial_fit(holed[35:36], Y[35:36])
+    fit = PluginLDA(priors=[0.5, 0.5]).partial_fit(X[:35], Y[:35])
+    with pytest.warns(DataWarning, match="held.*priors must have length 2"):
+        fit.set_params(priors=[0.2, 0.3, 0.5]).partial_fit(X[:5], Y[:5])
     assert fit.predict_proba(X).shape == (45, 2)
-    assert_allclose(fit.partial_fit(holed[36:], Y[36:]).coef_, PluginLDA().fit(holed, Y).coef_)
+    expected = PluginLDA().fit(X, Y, 1 + (np.arange(45) < 5)).coef_
+    assert_allclose(fit.partial_fit(X[35:], Y[35:]).coef_, expected)
+
+
+def test_a_class_named_but_not_yet_seen_has_its_place_and_no_probability(make, tmp_path):
+    seen = Y != 1
+    fit = make().partial_fit(X[seen][::2], Y[seen][::2], classes=[0, 1, 2])
+    fit.save(tmp_path / "fit.nc")
+    fit = load(tmp_path / "fit.nc").partial_fit(X[seen][1::2], Y[seen][1::2])
+    assert fit.classes_.tolist() == [0, 1, 2]
+    expected = np.insert(make().fit(X[seen], Y[seen]).predict_proba(X), 1, 0, axis=1)
+    assert_allclose(fit.predict_proba(X), expected, atol=1e-6)
+    assert_array_equal(fit.predict(X), expected.argmax(axis=1))
+    assert (fit.coef_.shape, fit.means_.shape, fit.priors_[1]) == ((3, 3), (3, 3), 0)
+    fit.partial_fit(X[~seen], Y[~seen])
+    assert_allclose(fit.predict_proba(X), make().fit(X, Y).predict_proba(X), atol=1e-6)
+
+
+def test_analyses_use_the_fitted_settings_whatever_is_set_later():
+    plugin = PluginLDA(covariance="mle", shrinkage=0.3).fit(X, Y)
+    bayes = BayesianLDA(parameter_prior=InverseWishartPrior(), draws=100).fit(X, Y)
+    for fit, changes in [
+        (plugin, {"covariance": "unbiased", "shrinkage": 0.9}),
+        (bayes, {"parameter_prior": None, "draws": 10, "random_state": 5}),
+    ]:
+        before = loo(fit, X, Y).log_proba, canonical(fit).eigenvalues
+        fit.set_params(**changes)
+        assert_array_equal(loo(fit, X, Y).log_proba, before[0])
+        assert_array_equal(canonical(fit).eigenvalues, before[1])
+
+
+def test_showing_a_wide_fit_forms_no_covariance():
+    fit = PluginLDA(shrinkage="auto").fit(*simulate((5, 5), 2000, rho=0))
+    tracemalloc.start()
+    html = make_pipeline(fit)._repr_html_() + fit._repr_html_()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "coef_" in html
+    assert peak < 2000**2 * 8 / 4
 
 
 def test_integer_column_names_are_names():

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,15 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bayes_lda import BayesianLDA, InverseWishartPrior, LKJPrior, PluginLDA, canonical, load
+from bayes_lda import (
+    BayesianLDA,
+    DataWarning,
+    InverseWishartPrior,
+    LKJPrior,
+    PluginLDA,
+    canonical,
+    load,
+)
 from tests.helpers import punch, simulate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -30,7 +39,14 @@ HOLED = FRAME.mask(np.isnan(punch(X, 0.2)))
     ],
 )
 @pytest.mark.parametrize(
-    "labels", [pd.Series(["<i>", "$", "猫"])[Y], Y > 0, Y.astype("int8"), Y * 1.0]
+    "labels",
+    [
+        pd.Series(["<i>", "$", "猫"])[Y],
+        Y > 0,
+        Y.astype("int8"),
+        Y * 1.0,
+        np.array([*"uvw"], np.dtypes.StringDType())[Y],
+    ],
 )
 def test_everything_survives(tmp_path, estimator, labels):
     fit = estimator.fit(FRAME, labels)
@@ -46,6 +62,7 @@ def test_everything_survives(tmp_path, estimator, labels):
     if isinstance(fit, BayesianLDA):
         assert repr(loaded.diagnostics_) == repr(fit.diagnostics_)
         assert loaded.idata_.identical(fit.idata_)
+        assert (loaded.widening_, loaded.parameter_prior_) == (fit.widening_, fit.parameter_prior_)
 
 
 def test_settings_in_any_form_give_the_same_refit(tmp_path):
@@ -82,13 +99,29 @@ def test_arviz_opens_the_file(tmp_path, iris_bayes):
 
 
 @pytest.mark.parametrize("name", ["plugin", "bayesian", "conjugate"])
-def test_files_of_format_1_still_open(name):
+def test_files_of_format_1_still_open(name, tmp_path):
     expected = json.loads((FIXTURES / "format_1.json").read_text())
     fit = load(FIXTURES / f"format_1_{name}.nc")
     # The last row has a gap, for which the conjugate posterior would draw afresh.
     rows = pd.DataFrame(expected["rows"], dtype=float)[: len(expected[name])]
     assert fit.classes_.tolist() == ["no", "yes"]
     assert_allclose(fit.predict_proba(rows), expected[name], atol=1e-6)
+    if name != "plugin":
+        with xr.open_datatree(FIXTURES / f"format_1_{name}.nc", engine="h5netcdf") as saved:
+            xr.testing.assert_allclose(
+                fit.idata_["posterior"].to_dataset(), saved["posterior"].to_dataset(), rtol=1e-12
+            )
+        assert fit.widening_ == 1
+    fit.save(tmp_path / "again.nc")
+    assert_array_equal(load(tmp_path / "again.nc").predict_proba(rows), fit.predict_proba(rows))
+
+
+def test_a_fit_of_format_1_keeps_its_prior_and_takes_more_batches():
+    assert load(FIXTURES / "format_1_bayesian.nc").parameter_prior_ == LKJPrior(3, axes="features")
+    fit = load(FIXTURES / "format_1_plugin.nc")
+    before, batch = fit.means_, pd.DataFrame(fit.means_, columns=fit.feature_names_in_)
+    with pytest.warns(DataWarning, match="'sum' .determined by 'a', 'b'"):
+        assert_allclose(fit.partial_fit(batch, fit.classes_).means_, before)
 
 
 def test_bad_files_are_named(tmp_path):
@@ -130,3 +163,66 @@ fit.with_priors([0.8, 0.1, 0.1]).save("fit.nc")
     assert run.returncode == -9, run.stderr
     assert path.read_bytes() == before
     assert_array_equal(np.load(tmp_path / "proba.npy"), iris_bayes.predict_proba(iris[0]))
+
+
+def test_a_flipped_bit_anywhere_is_damage(tmp_path):
+    PluginLDA().fit(X, Y).save(path := tmp_path / "fit.nc")
+    whole = path.read_bytes()
+    for position in [*range(0, len(whole), 97), *range(len(whole) - 20, len(whole))]:
+        flipped = bytearray(whole)
+        flipped[position] ^= 1 << position % 8
+        path.write_bytes(flipped)
+        with pytest.raises(ValueError, match="damaged"):
+            load(path)
+
+
+def test_the_contents_are_strict_json_and_the_draws_are_stored_once(tmp_path, iris_bayes):
+    iris_bayes.save(path := tmp_path / "fit.nc")
+    with h5py.File(path) as file:
+        contents = json.loads(file.attrs["bayes_lda_contents"], parse_constant=pytest.fail)
+    assert contents["estimator"] == "BayesianLDA"
+    assert path.stat().st_size < iris_bayes.idata_.nbytes + 100_000
+
+
+def test_a_subclass_loads_as_the_estimator_that_it_extends(tmp_path):
+    class Mine(PluginLDA):
+        def __init__(self, amount=0.2):
+            super().__init__(shrinkage=amount)
+            self.amount = amount
+
+    fit = Mine().fit(X, Y)
+    fit.save(tmp_path / "fit.nc")
+    loaded = load(tmp_path / "fit.nc")
+    assert (type(loaded), loaded.shrinkage) == (PluginLDA, 0.2)
+    assert_array_equal(loaded.predict_proba(X), fit.predict_proba(X))
+
+
+def test_only_an_ordinary_writable_file_is_replaced(tmp_path):
+    fit, locked, pipe = PluginLDA().fit(X, Y), tmp_path / "locked.nc", tmp_path / "pipe.nc"
+    locked.write_text("precious")
+    locked.chmod(0o444)
+    os.mkfifo(pipe)
+    for path, cause in {locked: "read-only", pipe: "not an ordinary file"}.items():
+        with pytest.raises(OSError, match=cause):
+            fit.save(path)
+    assert locked.read_text() == "precious"
+    assert pipe.is_fifo()
+
+
+def test_a_write_that_fails_only_raises(tmp_path):
+    PluginLDA().fit(X, Y).save(path := tmp_path / "fit.nc")
+    before = path.read_bytes()
+    script = """
+import resource, bayes_lda
+fit = bayes_lda.load("fit.nc")
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+try:
+    fit.save("fit.nc")
+except OSError as error:
+    print(error)
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (run.returncode, run.stderr) == (0, b"")
+    assert b"too large" in run.stdout
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import logsumexp
 
 from bayes_lda import BayesianLDA, LKJPrior, build_model
 from bayes_lda.data.training import prepare, read_table
+from bayes_lda.model.principal import shrunk_eigenvalues
 from bayes_lda.model.scaling import scale_prior
 from tests.helpers import log_joint, punch, simulate
 
@@ -17,6 +20,7 @@ X, Y = simulate((12, 5, 3), 3)
 INFORMATIVE = LKJPrior(
     eta=0.7, mean=[1, 0, -2], mean_scale=np.arange(1, 10).reshape(3, 3), sd_scale=3
 )
+PRIORS = [LKJPrior(), LKJPrior(axes="features"), LKJPrior(mean_scale=2), INFORMATIVE]
 UNCOMPILED = {"mode": "FAST_COMPILE"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:PyTensor could not link to a BLAS")
@@ -51,31 +55,101 @@ def test_both_likelihoods_are_the_normal_density_up_to_a_constant(table):
     assert np.ptp(densities[0] - densities[1]) < 1e-8
 
 
-@pytest.mark.parametrize("prior", [LKJPrior(), LKJPrior(mean_scale=2), INFORMATIVE])
+@pytest.mark.parametrize("prior", PRIORS)
 def test_the_prior_that_gibbs_reads_is_the_models_density(prior):
     training = prepare(read_table(X, Y))
-    scaled = scale_prior(prior, training)
+    scaled, units = scale_prior(prior, training), training.units
     model = build_model(X, Y, likelihood="moments", parameter_prior=prior, priors=[0.2, 0.3, 0.5])
     variables = model.replace_rvs_by_values(model.free_RVs)
-    density, *spread, contrasts, sigma, correlation = evaluate(
-        model, [model.varlogp_nojac, *variables]
-    )
-    factor = (sigma / training.units.scale)[..., None] * correlation
-    Sigma = factor @ factor.mT
-    variances = Sigma.diagonal(axis1=1, axis2=2)
-    tau_squared = spread[0] if spread else np.ones(5)
-    sds = scaled.means.sds(np.sqrt(tau_squared))
+    density, mu, Sigma = evaluate(model, [model.varlogp_nojac, *variables])
+
+    inverse = scaled.covariance.inverse_axes / units.scale
+    Omega = inverse @ Sigma @ inverse.T
+    variances = Omega.diagonal(axis1=1, axis2=2)
+    contrasts = np.linalg.solve(scaled.means.basis, (mu - units.centre) / units.scale)
+    contrasts = contrasts @ np.linalg.inv(scaled.contrast_axes)
+    # Tau is summed out on a grid.
+    squares = np.geomspace(1e-4, 1e4, 2000)
+    sds = scaled.means.sds(np.sqrt(squares))[:, None]
+    of_means = stats.norm(scaled.means.location, sds).logpdf(contrasts).sum(axis=(2, 3))
+    of_tau = stats.invgamma(1, scale=scaled.means.spread_rate).logpdf(squares) + np.log(squares)
     target = (
-        (scaled.covariance.eta - 1) * np.linalg.slogdet(Sigma)[1]
+        (scaled.covariance.eta - 1) * np.linalg.slogdet(Omega)[1]
         - np.log(variances) @ scaled.covariance.power
         - variances @ scaled.covariance.rate
-        + stats.norm(scaled.means.location, sds).logpdf(contrasts).sum(axis=(1, 2))
-        + stats.invgamma(1, scale=scaled.means.spread_rate).logpdf(tau_squared)
+        + logsumexp(of_means + of_tau[:, None], axis=0)
     )
-    # PyMC's density is over the sds and the correlations' factor; the sampler's is over Sigma.
-    log_jacobian = 3 * np.log(sigma).sum(axis=1) + np.log(correlation.diagonal(0, 1, 2)) @ [2, 1, 0]
     assert np.ptp(density) > 1
-    assert np.ptp(density - log_jacobian - target) < 1e-8
+    assert np.ptp(density - target) < 1e-8
+
+
+@pytest.mark.parametrize("prior", [LKJPrior(), LKJPrior(sd_dist=pm.Uniform.dist(0.2, [0.9, 3, 4]))])
+def test_the_transforms_have_the_right_inverse_and_jacobian(prior):
+    model, rng = build_model(X, Y, parameter_prior=prior), np.random.default_rng(0)
+    transform, free = model.rvs_to_transforms[model["Sigma"]], pt.vector()
+    Sigma = transform.backward(free)
+    outputs = [Sigma[np.tril_indices(3)], transform.forward(Sigma), transform.log_jac_det(free)]
+    function, point = pytensor.function([free], outputs, **UNCOMPILED), rng.normal(0, 0.5, 6)
+    _, again, log_jacobian = function(point)
+    slopes = [
+        (function(point + step)[0] - function(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(6)
+    ]
+    assert_allclose(again, point)
+    assert log_jacobian == pytest.approx(np.linalg.slogdet(slopes)[1], abs=1e-6)
+
+
+def test_pymc_takes_a_fits_draws_for_predictive_draws_and_log_likelihoods():
+    fit = BayesianLDA().fit(X * 100, Y)
+    model, idata = build_model(X * 100, Y), fit.idata_.isel(draw=slice(100))
+    options = {"model": model, "progressbar": False, "compile_kwargs": UNCOMPILED}
+    drawn = pm.sample_posterior_predictive(idata, random_seed=0, **options)["posterior_predictive"]
+    pi, mu, Sigma = (
+        np.concatenate(idata["posterior"][name].values) for name in ("pi", "mu", "Sigma")
+    )
+    residuals = np.concatenate(drawn["x"].values) - mu[:, Y]
+    white = np.linalg.solve(np.linalg.cholesky(Sigma), residuals.mT)
+    assert stats.kstest(white.ravel(), "norm").pvalue > 0.001
+
+    terms = pm.compute_log_likelihood(idata, extend_inferencedata=False, **options)
+    expected = [log_joint(x, pi, mu, Sigma)[:, k] for x, k in zip(X * 100, Y, strict=True)]
+    assert_allclose(np.concatenate(terms["x"].values + terms["y"].values), np.transpose(expected))
+
+
+def test_the_default_prior_on_the_covariance_is_proper_and_as_documented():
+    prior = scale_prior(LKJPrior(), training := prepare(read_table(X, Y))).covariance
+    inverse = prior.inverse_axes / training.units.scale
+    Omega = inverse @ prior_draws(build_model(X, Y))[1] @ inverse.T
+    variances = Omega.diagonal(axis1=1, axis2=2)
+    for j in range(3):
+        law = stats.gamma(prior.shape[j], scale=1 / prior.rate[j])
+        assert stats.kstest(variances[:, j], law.cdf).pvalue > 0.001
+    correlations = Omega[:, 0, 2] / np.sqrt(variances[:, 0] * variances[:, 2])
+    law = stats.beta(prior.eta + 0.5, prior.eta + 0.5, loc=-1, scale=2)
+    assert stats.kstest(correlations, law.cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("dof", [30, 180])
+def test_shrunk_eigenvalues_are_nearer_the_true_variances_along_the_axes(dof):
+    rng, truth = np.random.default_rng(0), np.repeat([2.5, 0.4, 0.1], 20)
+    rows = np.sqrt(truth) * rng.standard_normal((dof, 60))
+    eigenvalues, axes = np.linalg.eigh(rows.T @ rows / dof)
+    eigenvalues, oracle = np.maximum(eigenvalues[::-1], 0), (truth @ axes**2)[::-1]
+    shrunk = shrunk_eigenvalues(eigenvalues, min(dof, 60), dof)
+    assert np.linalg.norm(shrunk - oracle) < np.linalg.norm(eigenvalues - oracle) / 2
+
+
+@pytest.mark.parametrize(
+    ("prior", "axes"),
+    [
+        (LKJPrior(), "principal"),
+        (LKJPrior(mean=0, mean_scale=3), "principal"),
+        (LKJPrior(eta=3, axes="principal"), "principal"),
+        (LKJPrior(eta=3), "features"),
+        (LKJPrior(sd_scale=2), "features"),
+    ],
+)
+def test_the_axes_are_the_features_where_the_user_speaks_of_them(prior, axes):
+    assert BayesianLDA(parameter_prior=prior).fit(X, Y).parameter_prior_.axes == axes
 
 
 def prior_draws(model, names=("mu", "Sigma")):
@@ -98,7 +172,7 @@ def test_informative_priors_are_in_the_users_units():
 
 
 def test_default_class_differences_follow_the_documented_student_t():
-    mu, _ = prior_draws(build_model(X, Y))
+    mu, _ = prior_draws(build_model(X, Y, parameter_prior=LKJPrior(axes="features")))
     law = stats.t(2, scale=np.sqrt(2) * X[:, 1].std(ddof=1))
     for first, second in [(0, 1), (1, 2)]:
         assert stats.kstest(mu[:, first, 1] - mu[:, second, 1], law.cdf).pvalue > 0.001
@@ -129,6 +203,8 @@ def test_a_tight_prior_decides_the_posterior():
     ("fields", "cause"),
     [
         ({"eta": 0}, "eta must be a positive"),
+        ({"axes": "principal", "sd_scale": 1}, "use axes=.features."),
+        ({"axes": "pca"}, "axes must be one of"),
         ({"mean": 1}, "needs mean_scale"),
         ({"mean_scale": [1, 2]}, r"mean_scale must be numbers that fit shape \(3,\)"),
         ({"sd_scale": -1}, "sd_scale must be positive"),
@@ -140,11 +216,3 @@ def test_a_tight_prior_decides_the_posterior():
 def test_bad_priors_are_named(fields, cause):
     with pytest.raises(ValueError, match=cause):
         BayesianLDA(parameter_prior=LKJPrior(**fields)).fit(X, Y)
-
-
-def test_own_draws_become_a_fitted_estimator(iris, iris_bayes):
-    fit = BayesianLDA.from_idata(iris_bayes.idata_, *iris)
-    assert fit.sampler_ == "external"
-    assert_allclose(fit.predict_proba(iris[0]), iris_bayes.predict_proba(iris[0]), atol=1e-6)
-    with pytest.raises(ValueError, match="idata has feature"):
-        BayesianLDA.from_idata(iris_bayes.idata_, iris[0].iloc[:, ::-1], iris[1])

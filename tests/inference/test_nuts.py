@@ -1,4 +1,4 @@
-"""Compiling dominates these tests, so they use only two shapes of model."""
+"""Compiling dominates these tests, so they use only three shapes of model."""
 
 import os
 import pickle
@@ -21,29 +21,43 @@ PROBLEMS = {
     "small": simulate((9, 7), 5),
     "skewed": simulate((150, 3), 5, distance=1),
     "correlated": simulate((30, 20), 5, distance=5, rho=0.995),
-    "wide": simulate((2, 2), 5),
+    "wide": simulate((3, 3), 5),
 }
 
 
-# Trajectories differ between builds of the compiled model, and on four rows one may diverge.
-@pytest.mark.filterwarnings(r"ignore:\d transitions diverged")
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_gibbs_and_nuts_sample_one_posterior(name):
     X, y = PROBLEMS[name]
-    by_nuts = BayesianLDA(sampler="nuts", draws=2000, target_accept=0.99).fit(X, y)
-    by_gibbs = BayesianLDA(draws=2000).fit(X, y)
+    settings = {"parameter_prior": LKJPrior(axes="principal"), "draws": 2000}
+    by_nuts = BayesianLDA(sampler="nuts", target_accept=0.99, **settings).fit(X, y)
+    by_gibbs = BayesianLDA(**settings).fit(X, y)
     assert (by_nuts.sampler_, by_gibbs.sampler_) == ("nuts", "gibbs")
-    assert by_nuts.diagnostics_.divergences <= (8 if name == "wide" else 0)
+    assert by_nuts.diagnostics_.divergences == 0
     assert_same_posterior(by_nuts, by_gibbs, ("mu", "Sigma", "coef", "intercept", "pi"))
     for variable, draws in by_gibbs.idata_["posterior"].data_vars.items():
         assert by_nuts.idata_["posterior"][variable].sizes == draws.sizes
 
 
+def test_they_agree_for_three_classes_and_stated_means():
+    X, y = simulate((12, 8, 4), 2, rho=0.95)
+    prior = LKJPrior(mean=[[0, 0], [1, 2], [-1, 0]], mean_scale=[[0.3, 1], [2, 0.5], [1, 1]])
+    by_nuts, by_gibbs = (
+        BayesianLDA(parameter_prior=prior, sampler=sampler, draws=2000, target_accept=0.99).fit(
+            X, y
+        )
+        for sampler in ("nuts", "gibbs")
+    )
+    assert by_gibbs.parameter_prior_.axes == "principal"
+    assert_same_posterior(by_nuts, by_gibbs, ("mu", "Sigma", "coef", "intercept"))
+
+
 def test_they_agree_with_missing_cells_and_the_users_own_sd_prior(tmp_path):
-    X, y = simulate((25, 15), 2, rho=0.8)
+    X, y = simulate((25, 15, 10), 2, rho=0.8)
     X = punch(X * [100, 0.1], 0.3)
     scales = np.array([40, 0.2])
-    own = BayesianLDA(parameter_prior=LKJPrior(sd_dist=pm.HalfNormal.dist(scales)), draws=2000)
+    # The bounds are too far out to matter, but the sampler must respect them.
+    bounded = pm.TruncatedNormal.dist(0, scales, lower=[10, 0.01], upper=[400, 0.5])
+    own = BayesianLDA(parameter_prior=LKJPrior(sd_dist=bounded), draws=2000, target_accept=0.95)
     built_in = BayesianLDA(parameter_prior=LKJPrior(sd_scale=scales), draws=2000)
     assert_same_posterior(own.fit(X, y), built_in.fit(X, y), ("mu", "Sigma", "coef", "intercept"))
     assert own.sampler_ == "nuts"

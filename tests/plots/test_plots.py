@@ -87,7 +87,7 @@ def test_rows_with_other_columns_are_refused(awkward):
     band, line = (bl.boundary_band(fit, fisher=True) for fit in (bayes, plugin))
     with pytest.raises(ValueError, match="axes differ between fits"):
         plots.boundary(band, plugin=line)
-    with pytest.raises(ValueError, match="fit's columns, in order"):
+    with pytest.raises(ValueError, match="same order"):
         plots.boundary(bl.boundary_band(plugin), X[NAMES[::-1]], y)
 
 

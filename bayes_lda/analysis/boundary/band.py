@@ -1,7 +1,7 @@
 """The decision boundary, and the band of points where its place is in doubt (eq. 13, 14)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bayes_lda.data.units import Units
 from bayes_lda.data.validation import check_count
 from bayes_lda.draws.decisions import check_threshold
 from bayes_lda.support.arrays import Floats, Labels, Mask
-from bayes_lda.support.intervals import Interval, check_prob, tails
+from bayes_lda.support.intervals import Interval, check_prob, tails, widening_note
 from bayes_lda.support.printing import Printable, Section, number, percent
 
 _REACH = 4.5  # within-class sds beyond the outermost class means
@@ -78,9 +78,10 @@ class BoundaryBand(Printable):
         kind = "simultaneous" if self.simultaneous else "pointwise"
         if not self.has_band:
             return "plug-in rule, with no band"
+        note = widening_note(self.log_odds.widening)
         if len(self.classes) > 2:
-            return f"no class wins with {level} probability ({kind})"
-        return f"{level} {kind} credible band"
+            return f"no class wins with {level} probability ({kind}{note})"
+        return f"{level} {kind} credible band{note}"
 
     def _sections(self) -> list[Section]:
         title = f"Boundary over {' and '.join(self.view.names)}: {self.description}"
@@ -148,9 +149,11 @@ def boundary_band(
     flat = draws.along(view.origin, view.steps, Units(len(sds), np.arange(len(sds)), centre, sds))
     estimate = fitted_margins(flat, points)
     lower = upper = np.full_like(estimate, np.nan)
-    factor = np.nan
+    factor, widening = np.nan, fit.estimate.widening
     if draws.is_posterior:
-        lower, upper, factor = margin_bounds(flat, points, levels, prob if simultaneous else None)
+        lower, upper, factor = margin_bounds(
+            flat, points, levels, prob if simultaneous else None, widening
+        )
     shape = (resolution,) * len(axes) if draws.n_classes == 2 else (-1, *map(len, axes))
     estimate, lower, upper = (part.T.reshape(shape) for part in (estimate, lower, upper))
 
@@ -159,10 +162,11 @@ def boundary_band(
         densities = np.exp(-0.5 * ((axes[0] - centroids) / sds) ** 2) / (sds * np.sqrt(2 * np.pi))
         if draws.n_classes == 2:
             cutoff = find_cutoff(flat, centre[0], sds[0], threshold, prob, factor)
+            cutoff = replace(cutoff, widening=widening)
     return BoundaryBand(
         view=view,
         axes=axes,
-        log_odds=Interval(estimate, lower, upper, prob),
+        log_odds=Interval(estimate, lower, upper, prob, widening),
         cutoff=cutoff,
         threshold=threshold,
         simultaneous=simultaneous,

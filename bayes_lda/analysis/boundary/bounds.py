@@ -4,7 +4,7 @@ import numpy as np
 
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
-from bayes_lda.support.intervals import Interval, quantiles, tails
+from bayes_lda.support.intervals import Interval, quantiles, stretch, widened_bounds
 
 
 def fitted_margins(flat: Scorer, points: Floats) -> Floats:
@@ -30,9 +30,16 @@ def _margins(scores: Floats) -> Floats:
 
 
 def margin_bounds(
-    flat: Scorer, points: Floats, levels: tuple[float, float], overall: float | None
+    flat: Scorer,
+    points: Floats,
+    levels: tuple[float, float],
+    overall: float | None,
+    widening: float,
 ) -> tuple[Floats, Floats, float]:
-    """Bounds (points, margins), and the factor by which they were stretched to hold ``overall``."""
+    """Bounds (points, margins), and the factor by which they were stretched.
+
+    That is the widening, times what it takes to hold whole surfaces with probability ``overall``.
+    """
     pieces, worst = [], np.zeros(flat.n_draws)
     for block in _in_blocks(points, flat):
         draws = flat.log_odds(block) if flat.n_classes == 2 else _margins(flat.scores(block))
@@ -42,7 +49,8 @@ def margin_bounds(
             worst = np.maximum(worst, _excursions(draws, pieces[-1].astype(np.float32)))
     pointwise = np.hstack(pieces).reshape(3, len(points), -1)
     factor = max(float(np.quantile(worst, overall)), 1.0) if overall else 1.0
-    return *_stretch(pointwise, factor), factor
+    lower, upper = stretch(pointwise, widening * factor)
+    return lower, upper, widening * factor
 
 
 def _excursions(draws: Floats, pointwise: Floats) -> Floats:
@@ -51,11 +59,6 @@ def _excursions(draws: Floats, pointwise: Floats) -> Floats:
     deviation = draws - middle
     above, below = np.maximum(upper - middle, 1e-12), np.minimum(lower - middle, -1e-12)
     return np.maximum(deviation / above, deviation / below).max(axis=0)
-
-
-def _stretch(pointwise: Floats, factor: float) -> tuple[Floats, Floats]:
-    lower, middle, upper = pointwise
-    return middle - factor * (middle - lower), middle + factor * (upper - middle)
 
 
 def find_cutoff(
@@ -67,10 +70,9 @@ def find_cutoff(
 
     at_centre, one_sd_on = flat.log_odds(np.array([[centre], [centre + sd]]))
     slopes, offsets = one_sd_on - at_centre, at_centre - threshold
-    low, high = tails(prob)
 
-    def bounds(draws: Floats) -> tuple[Floats, Floats]:
-        return _stretch(quantiles(draws, (low, 0.5, high)), factor)
+    def bounds(draws: Floats) -> Floats:
+        return widened_bounds(draws, prob, factor)
 
     def crossing(side: int) -> float:
         def excess(z: float) -> Floats:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import as_features, column_names
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.printing import listing
@@ -40,12 +39,7 @@ class View:
 
     def coordinates(self, X: Any) -> Floats:
         """(rows, axes) for the user's rows; NaN where a cell that an axis needs is missing."""
-        schema, given = self.training.table.schema, column_names(X)
-        values, known = as_features(X), schema.names
-        misnamed = given is not None and known[0] != "x0" and list(map(str, given)) != known
-        if values.shape[1] != len(known) or misnamed:
-            raise ValueError(f"X must have the fit's columns, in order: {listing(known)}.")
-        offsets = self.training.units.standardise(values) - self.origin
+        offsets = self.training.units.standardise(self.training.read(X)) - self.origin
         return np.column_stack(
             [offsets[:, axis != 0] @ axis[axis != 0] for axis in self.projection]
         )
@@ -73,7 +67,7 @@ def slice_view(
     origin[fixed] = (list(at.values()) - units.centre[fixed]) / units.scale[fixed]
     shown: Indices
     if features is None:
-        coef = fit.draws.covariance.power(fit.draws.means.mean(axis=0), -1)
+        coef = fit.draws.covariance.power(fit.draws.mean_means, -1)
         ranked = np.argsort(-np.ptp(coef, axis=0), kind="stable")
         shown = np.sort(ranked[~np.isin(ranked, fixed)][:2])
     else:
@@ -103,7 +97,7 @@ def fisher_view(fit: Fit) -> View:
 
 def _positions(features: Sequence[Any], training: Training) -> Indices:
     """Positions among the kept features, of names or, failing that, column positions."""
-    columns = training.table.schema.names
+    columns = training.schema.names
     known = dict(enumerate(columns))
     names = [str(f) if str(f) in columns else known.get(f, f) for f in features]
     if unknown := [name for name in names if name not in training.names]:

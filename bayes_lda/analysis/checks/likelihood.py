@@ -36,7 +36,7 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
             "The pointwise log likelihood needs every draw of the covariance, which only a "
             "BayesianLDA with an LKJ prior and few enough features stores. Use loo(fit, X, y)."
         )
-    values, codes = training_rows(fit, X, y)
+    values, codes, _ = training_rows(fit, X, y)
     if len(values) * len(draws) > MAX_POINTWISE_VALUES:
         raise ValueError(
             f"{len(values):,} rows x {len(draws):,} draws is over the limit of "
@@ -75,15 +75,19 @@ def _log_prior(fit: Fit) -> Variables:
     """
     stated, variables = fit.estimate.chosen["parameter_prior"], fit.draws.variables()
     model = scale_prior(stated, fit.training)
-    sigma, Sigma = variables["sigma"][1], variables["Sigma"][1]
-    log_correlation = np.linalg.slogdet(Sigma)[1] - 2 * np.log(sigma).sum(axis=1)
+    prior = model.covariance
+    inverse_axes = prior.inverse_axes / fit.training.units.scale
+    Omega = inverse_axes @ variables["Sigma"][1] @ inverse_axes.T
+    variances = Omega.diagonal(axis1=1, axis2=2)
+    log_correlation = np.linalg.slogdet(Omega)[1] - np.log(variances).sum(axis=1)
     if stated.sd_dist is None:
-        of_sds = -np.square(sigma / fit.training.units.scale) @ model.covariance.rate
+        of_sds = np.log(variances) @ (prior.shape - 0.5) - variances @ prior.rate
     else:
         from bayes_lda.model.graph import sd_log_density
 
-        of_sds = sd_log_density(stated.sd_dist, sigma)
+        of_sds = sd_log_density(stated.sd_dist, variables["sigma"][1])
+    contrasts = np.linalg.inv(model.means.basis) @ fit.draws.means
     return {
-        "mu": ((), model.means.log_density(fit.draws.means)),
-        "Sigma": ((), of_sds + (model.covariance.eta - 1) * log_correlation),
+        "mu": ((), model.means.log_density(contrasts @ np.linalg.inv(model.contrast_axes))),
+        "Sigma": ((), of_sds + (prior.eta - 1) * log_correlation),
     }

@@ -1,14 +1,19 @@
 """Whether a row resembles any class at all (eq. 19)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
 
 from bayes_lda.analysis.inputs import fit_of
-from bayes_lda.data.validation import refuse_infinity
-from bayes_lda.draws.covariance import FactoredCovariance
-from bayes_lda.support.arrays import Floats, group_by_pattern
+from bayes_lda.data.seen import Seen
+from bayes_lda.data.training import Training
+from bayes_lda.draws.evaluation import evaluate
+from bayes_lda.support.arrays import Floats, Mask
+from bayes_lda.support.covariance import FactoredCovariance
+
+_ROUNDING = 0.01  # of an sd: well above what a column may keep and still count as redundant
 
 
 def typicality(fit: Any, X: Any) -> Floats:
@@ -37,16 +42,36 @@ def typicality(fit: Any, X: Any) -> Floats:
             f"Typicality needs a covariance of full rank, and the training rows give rank "
             f"{training.rank} for {moments.n_features} features. Reduce the features first."
         )
-    rows = training.units.standardise(training.read(X))
-    refuse_infinity(rows, np.arange(len(rows)), training.names)
-    missing, result = np.isnan(rows), np.ones(len(rows))
-    for alike in group_by_pattern(missing):
-        observed = ~missing[alike[0]]
-        if not (p := observed.sum()):
-            continue
-        scatter = FactoredCovariance(moments.root[:, observed])
-        white = scatter.power(rows[alike][:, observed], -0.5)
-        squares = cdist(white, scatter.power(moments.means[:, observed], -0.5), "sqeuclidean")
-        nearest = (squares * moments.counts / (moments.counts + 1)).min(axis=1)
-        result[alike] = fdtrc(p, moments.dof - p + 1, nearest * (moments.dof - p + 1) / p)
-    return result
+    values, scatter = training.read(X), FactoredCovariance(moments.root)
+
+    def tail_probability(seen: Seen) -> Callable[[Floats], Floats]:
+        block, dof = seen.block(scatter), moments.dof - seen.size + 1
+        white_means = block.power(seen.take(moments.means), -0.5)
+
+        def of_rows(rows: Floats) -> Floats:
+            if not seen.size:
+                return np.ones(len(rows))
+            white = block.power(seen.take(training.units.standardise(rows)), -0.5)
+            squares = cdist(white, white_means, "sqeuclidean")
+            nearest = (squares * moments.counts / (moments.counts + 1)).min(axis=1)
+            return fdtrc(seen.size, dof, nearest * dof / seen.size)
+
+        return of_rows
+
+    result = evaluate(tail_probability, values, training, width=sum(moments.means.shape))
+    return np.where(_breaks_a_relation(values, training), 0.0, result)
+
+
+def _breaks_a_relation(values: Floats, training: Training) -> Mask:
+    """Which rows leave a constant column's value, or an equation that all training rows obey."""
+    relations = training.relations
+    sds = training.units.pad(training.units.scale)
+    constants = relations.stand_ins[relations.constant]
+    broken = (np.abs(values[:, relations.constant] - constants) > 1e-6 * np.abs(constants)).any(
+        axis=1
+    )
+    for weights, total in zip(relations.weights, relations.totals, strict=True):
+        columns = np.flatnonzero(weights)
+        sd = np.abs(weights[columns]) @ sds[columns]
+        broken |= np.abs(values[:, columns] @ weights[columns] - total) > _ROUNDING * sd
+    return broken

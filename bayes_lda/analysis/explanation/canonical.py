@@ -10,10 +10,10 @@ from scipy.special import chdtrc
 from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
-from bayes_lda.draws.covariance import FactoredCovariance
 from bayes_lda.draws.fisher import FisherAxes, principal_axes
 from bayes_lda.support.arrays import Floats
-from bayes_lda.support.intervals import Interval, quantiles, tails
+from bayes_lda.support.covariance import FactoredCovariance
+from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
 from bayes_lda.support.printing import Printable, Section, number, percent
 
 
@@ -84,11 +84,12 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     fit : BayesianLDA or PluginLDA
     prob : float
     """
-    fit, levels = fit_of(fit), tails(prob)
+    check_prob(prob)
+    fit = fit_of(fit)
     training, axes, moments = fit.training, fit.axes, fit.training.moments
     sds, n = np.sqrt(fit.draws.covariance.variances), moments.n
     ratio = 1.0 if getattr(fit.method, "covariance", None) == "mle" else n / moments.dof
-    centred = fit.draws.means.mean(axis=0) - axes.origin
+    centred = fit.draws.mean_means - axes.origin
     values = _tables(ratio * axes.variances, axes.scalings, axes.loadings, sds, centred)
 
     names, features = [f"LD{i + 1}" for i in range(len(axes.variances))], training.names
@@ -103,7 +104,9 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
             del draws["eigenvalue"], draws["correlation"]
         for i in np.flatnonzero(_well_determined(sample, training)):
             for name, drawn in draws.items():
-                bounds = Interval.around(values[name][i], quantiles(drawn[:, i].T, levels), prob)
+                widening = fit.estimate.widening if name == "standardised" else 1.0
+                ends = widened_bounds(drawn[:, i].T, prob, widening)
+                bounds = Interval.around(values[name][i], ends, prob)
                 table = bounds.to_frame().assign(axis=names[i], statistic=name)
                 rows.append(table.assign(of=index.get(name, "")))
     columns = ["axis", "statistic", "of", "estimate", "lower", "upper"]
@@ -154,16 +157,33 @@ def _drawn_tables(
 
 
 def _sample_eigenvalues(training: Training) -> Floats:
-    moments = training.moments
-    if training.rank < moments.n_features:
+    """Of the class means' scatter, relative to the covariance with which they are known."""
+    moments, lost = training.moments, training.gap_covariance
+    if training.rank < moments.n_features or np.isnan(lost).any():
         return np.full(min(len(moments.counts) - 1, moments.n_features), np.nan)
-    whitened = FactoredCovariance(moments.root).power(moments.means, -0.5)
-    return principal_axes(whitened, training.shares)[0] * moments.n
+    covariance = FactoredCovariance(moments.root / np.sqrt(moments.n))
+    whitened = covariance.power(moments.means, -0.5)
+    if lost.size:
+        kept_shares, directions = np.linalg.eigh(_information(covariance, lost))
+        whitened = whitened @ directions * np.sqrt(np.maximum(kept_shares, 0))
+    return principal_axes(whitened, training.shares)[0]
+
+
+def _information(covariance: FactoredCovariance, lost: Floats) -> Floats:
+    """What a row with gaps tells of its whitened mean, where a complete row tells the identity."""
+    return np.eye(len(lost)) - covariance.power(covariance.power(lost, -0.5).T, -0.5)
 
 
 def _bartlett(eigenvalues: Floats, training: Training) -> Floats:
-    (n_classes, p), n = training.moments.means.shape, training.moments.n
-    statistics = (n - 1 - (p + n_classes) / 2) * np.log1p(eigenvalues)[::-1].cumsum()[::-1]
+    """Bartlett's (1947) test, "Multivariate analysis", JRSS Supplement 9(2)."""
+    moments, lost = training.moments, training.gap_covariance
+    (n_classes, p), share = moments.means.shape, 1.0
+    if lost.size and not np.isnan(eigenvalues).any():
+        # A covariance entry needs two cells of a row, so gaps cost it twice over.
+        covariance = FactoredCovariance(moments.root / np.sqrt(moments.n))
+        share = (np.trace(_information(covariance, lost)) / p) ** 2
+    rows = max(share * moments.n - 1 - (p + n_classes) / 2, 0)
+    statistics = rows * np.log1p(eigenvalues / share)[::-1].cumsum()[::-1]
     before = np.arange(len(eigenvalues))
     return chdtrc((p - before) * (n_classes - 1 - before), statistics)
 

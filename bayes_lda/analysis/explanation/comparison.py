@@ -1,6 +1,7 @@
 """The plug-in rule beside the posterior."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +16,7 @@ from bayes_lda.draws.scorer import Scorer
 from bayes_lda.estimators.base import linear_rule
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats
-from bayes_lda.support.intervals import quantiles, tails
+from bayes_lda.support.intervals import quantiles, tails, widened_bounds, widening_note
 from bayes_lda.support.printing import Printable, Section, percent
 
 
@@ -39,7 +40,7 @@ class Comparison(Printable):
     metrics : DataFrame
         Error, log loss, Brier score and AUC of both.
     n_rows : int
-    prob : float
+    prob, widening : float
     """
 
     coefficients: pd.DataFrame
@@ -49,11 +50,13 @@ class Comparison(Printable):
     metrics: pd.DataFrame
     n_rows: int
     prob: float
+    widening: float
 
     def _sections(self) -> list[Section]:
         disagree, undecided = self.rows[["disagree", "undecided"]].sum()
+        note = widening_note(self.widening)
         return [
-            f"Coefficients, with {percent(self.prob)} credible intervals",
+            f"Coefficients, with {percent(self.prob)} credible intervals{note}",
             self.coefficients,
             "Boundaries: angle in degrees, offset in within-class sds",
             self.boundaries,
@@ -78,9 +81,9 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     if one.draws.is_posterior or not many.draws.is_posterior:
         raise TypeError("compare takes a PluginLDA first and a BayesianLDA second.")
     classes = one.training.classes
-    if one.training.names != many.training.names or list(classes) != list(bayes.classes_):
+    if one.training.names != many.training.names or list(classes) != list(many.training.classes):
         raise ValueError("The two fits must have the same features and classes.")
-    coefficients = _coefficients(one, many, classes.tolist(), tails(prob))
+    coefficients = _coefficients(one, many, classes.tolist(), prob)
     slopes = coefficients.drop("(intercept)", level="term")
     values, codes = labelled_rows(many, X, y)
     logs = {
@@ -89,7 +92,7 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     }
     chosen = {name: classes[log_proba.argmax(axis=1)] for name, log_proba in logs.items()}
     rows = pd.DataFrame({"truth": classes[codes], **chosen})
-    rows["agreement"] = many.evaluate(_agreement, values)
+    rows["agreement"] = many.evaluate(partial(_agreement, widening=many.estimate.widening), values)
     rows["disagree"] = chosen["plugin"] != chosen["bayes"]
     rows["undecided"] = rows["agreement"] < (tails(prob)[1] if len(classes) == 2 else prob)
     if isinstance(X, pd.DataFrame):
@@ -102,22 +105,27 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
         metrics=pd.DataFrame({name: metrics(log_proba, codes) for name, log_proba in logs.items()}),
         n_rows=len(values),
         prob=prob,
+        widening=many.estimate.widening,
     )
 
 
-def _agreement(scorer: Scorer, X: Floats) -> Floats:
-    """The share of draws won by the class that wins most often."""
+def _agreement(scorer: Scorer, X: Floats, widening: float) -> Floats:
+    """The share of draws, once widened, won by the class that wins most often."""
+    if scorer.n_classes == 2:
+        log_odds = scorer.log_odds(X).astype(np.float32)
+        tipping_point = (1 - 1 / widening) * quantiles(log_odds, (0.5,))[0]
+        second_wins = (log_odds > tipping_point[:, None]).mean(axis=1)
+        return np.maximum(second_wins, 1 - second_wins)
     scores = scorer.scores(X)
+    scores -= (1 - 1 / widening) * scores.mean(axis=2, keepdims=True)
     return (scores == scores.max(axis=1, keepdims=True)).mean(axis=2).max(axis=1)
 
 
-def _coefficients(
-    one: Fit, many: Fit, labels: list[Any], levels: tuple[float, float]
-) -> pd.DataFrame:
+def _coefficients(one: Fit, many: Fit, labels: list[Any], prob: float) -> pd.DataFrame:
     fixed, draws = (
         np.dstack([rule.coef, rule.intercept]) for rule in map(linear_rule, (one, many))
     )
-    lower, upper = quantiles(np.moveaxis(draws, 0, -1), levels)
+    lower, upper = widened_bounds(np.moveaxis(draws, 0, -1), prob, many.estimate.widening)
     columns = {"plugin": fixed[0], "bayes": draws.mean(axis=0), "lower": lower, "upper": upper}
     terms = [labels[-draws.shape[1] :], [*one.training.names, "(intercept)"]]
     index = pd.MultiIndex.from_product(terms, names=["score", "term"])

@@ -62,12 +62,14 @@ def calibration(
     bins : int
         Of equal width.
     """
-    check_count("bins", bins, 1)
+    check_count("bins", bins, 1, 10**6)
     if X is not None and not hasattr(fit, "predict_proba"):
         raise ValueError(f"{type(fit).__name__} gives no probabilities to calibrate.")
     scored = score_rows(fit, X, y, positive)
     proba = expit(scored.scores)
     _, place = np.unique(np.minimum((proba * bins).astype(int), bins - 1), return_inverse=True)
-    counts, hits = np.bincount(place), np.bincount(place, scored.truth)
-    observed = proportion(hits, counts - hits, prob)
-    return Calibration(np.bincount(place, proba) / counts, observed, counts, scored.positive)
+    weights = scored.worth * scored.weights
+    hits, misses = (np.bincount(place, weights * own) for own in (scored.truth, ~scored.truth))
+    predicted = np.bincount(place, weights * proba) / (hits + misses)
+    observed = proportion(hits, misses, prob)
+    return Calibration(predicted, observed, np.bincount(place), scored.positive)

@@ -20,7 +20,7 @@ from bayes_lda.support.progress import progress_bar
 MAX_REFITS = 5000
 
 
-def loo(fit: Any, X: Any, y: Any) -> LeaveOneOut:
+def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
     """Predict each training row from the others.
 
     A plug-in fit has a closed form, in which the class proportions are held fixed as in MASS. A
@@ -30,20 +30,22 @@ def loo(fit: Any, X: Any, y: Any) -> LeaveOneOut:
     Parameters
     ----------
     fit : BayesianLDA or PluginLDA
-    X, y
-        The rows that were fitted.
+    X, y, sample_weight
+        As they were fitted. Of a row that a whole number counts, one copy is left out.
     """
     fit = fit_of(fit)
-    values, codes = training_rows(fit, X, y)
+    values, codes, weights = training_rows(fit, X, y, sample_weight)
     training, draws, counts = fit.training, fit.draws, fit.training.moments.counts
-    if (counts < 2).any():
+    removed = np.minimum(weights, 1) if training.table.weights.whole else weights
+    alone = np.unique(codes[counts[codes] - removed < 1e-9])
+    if len(alone):
         raise ValueError(
-            f"Class {listing(training.classes[counts < 2])} has one row, so it cannot be left out."
+            f"Class {listing(training.classes[alone])} has one row, so it cannot be left out."
         )
-    scores = fit.method.left_out_scores(training, draws, values, codes)
+    scores = fit.method.left_out_scores(training, draws, values, codes, removed)
     pareto_k = np.full(len(values), np.nan)
     if draws.with_density:
-        scores, pareto_k = _importance_sampled(fit, values, codes)
+        scores, pareto_k = _importance_sampled(fit, values, codes, removed)
         unreliable = ~(pareto_k <= min(0.7, 1 - 1 / np.log10(len(draws.with_density))))
         if fit.method.can_refit:
             scores[unreliable] = np.nan
@@ -56,23 +58,26 @@ def loo(fit: Any, X: Any, y: Any) -> LeaveOneOut:
             )
 
     refitted = np.isnan(scores).any(axis=1)
-    scores[refitted] = _refitted(fit, values, codes, np.flatnonzero(refitted))
+    scores[refitted] = _refitted(fit, values, codes, weights, removed, np.flatnonzero(refitted))
     log_proba = log_softmax(scores, axis=1)
     if draws.learns_proportions:
-        scores[np.arange(len(codes)), codes] += np.log1p(1 / counts[codes])
-    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted)
+        scores[np.arange(len(codes)), codes] -= np.log1p(-removed / (counts[codes] + 1))
+    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted, weights)
 
 
-def _importance_sampled(fit: Fit, X: Floats, codes: Indices) -> tuple[Floats, Floats]:
+def _importance_sampled(
+    fit: Fit, X: Floats, codes: Indices, removed: Floats
+) -> tuple[Floats, Floats]:
     from arviz_stats.base import array_stats
 
     scores, pareto_k = np.empty((len(X), fit.draws.n_classes)), np.full(len(X), np.inf)
     with progress_bar("Leave-one-out", len(X)) as bar:
         for rows, draws, densities in log_densities(fit, X, codes):
+            densities *= removed[rows, None]
             # ArviZ cannot smooth weights that are all equal, or too few.
             constant = np.ptp(densities, axis=1) < 1e-12
             smooth = ~constant & (densities.shape[1] >= 25)
-            weights = np.zeros_like(densities)
+            weights = np.full_like(densities, -np.log(densities.shape[1]))
             pareto_k[rows[constant]] = 0
             if smooth.any():
                 weights[smooth], pareto_k[rows[smooth]] = array_stats.psislw(densities[smooth])
@@ -84,7 +89,9 @@ def _importance_sampled(fit: Fit, X: Floats, codes: Indices) -> tuple[Floats, Fl
     return scores, pareto_k
 
 
-def _refitted(fit: Fit, X: Floats, codes: Indices, rows: Indices) -> Floats:
+def _refitted(
+    fit: Fit, X: Floats, codes: Indices, weights: Floats, removed: Floats, rows: Indices
+) -> Floats:
     if len(rows) > MAX_REFITS:
         raise ValueError(
             f"Leave-one-out would refit {len(rows):,} rows, and the limit is {MAX_REFITS:,}. Use "
@@ -94,8 +101,13 @@ def _refitted(fit: Fit, X: Floats, codes: Indices, rows: Indices) -> Floats:
     with progress_bar("Refitting", len(rows)) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the fit itself gave these
         for i, row in enumerate(rows):
-            others = tabulate(X, codes, np.arange(len(X)) != row)
-            others = replace(others, schema=fit.training.table.schema, classes=fit.training.classes)
+            remaining = weights.copy()
+            remaining[row] -= removed[row]
+            others = tabulate(X, codes, remaining)
+            # The weights are in rows already, and X in features.
+            as_counts = replace(others.weights, squares=others.weights.total)
+            schema, classes = fit.training.schema, fit.training.classes
+            others = replace(others, schema=schema, classes=classes, weights=as_counts)
             try:
                 scores[i] = fit.refit(others, int(row)).class_scores(X[[row]])[0]
             except NotEnoughDataError as error:

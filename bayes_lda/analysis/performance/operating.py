@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
-from bayes_lda.analysis.performance.roc import LEFT_OUT_WORTH, PRIOR_ROWS
+from bayes_lda.analysis.performance.roc import PRIOR_ROWS
 from bayes_lda.analysis.performance.scores import placements, score_rows
 from bayes_lda.draws.decisions import check_threshold
 from bayes_lda.support.intervals import Interval, tails
@@ -66,8 +66,9 @@ def operating_point(
     """
     check_threshold(threshold, n_classes=2)
     scored = score_rows(fit, X, y, positive)
-    counts = np.bincount(2 * scored.truth + (scored.scores > threshold), minlength=4)
-    tn, fp, fn, tp = counts * (LEFT_OUT_WORTH if scored.left_out else 1.0)
+    counts = np.bincount(2 * scored.truth + (scored.scores > threshold), scored.weights, 4)
+    counts = counts.astype(int) if (counts % 1 == 0).all() else counts
+    tn, fp, fn, tp = counts * scored.worth
     sides = ["negative", "positive"]
     confusion = pd.DataFrame(
         counts.reshape(2, 2), pd.Index(sides, name="truth"), pd.Index(sides, name="predicted")

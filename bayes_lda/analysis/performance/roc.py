@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_lda.analysis.inputs import generator
-from bayes_lda.analysis.performance.scores import Scores, placements, score_rows
+from bayes_lda.analysis.performance.scores import Scores, area, score_rows
 from bayes_lda.data.validation import check_count
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
 from bayes_lda.support.intervals import Interval, quantiles, tails
@@ -17,10 +17,6 @@ from bayes_lda.support.randomness import RandomState
 PRIOR_ROWS = 0.5
 """The weight of a prior row at each end of each class's ranking. It gives every point of the curve
 Jeffreys' interval, which never has zero width."""
-
-LEFT_OUT_WORTH = 2 / 3
-"""Left-out scores share their training rows, which adds to the variance of what is
-computed from them. Each therefore counts as this much of a row."""
 
 _GRID = np.linspace(0, 1, 201)
 _MOST_VERTICES = 2000
@@ -102,18 +98,17 @@ def roc_band(
         By default the fit's own seed, or 0.
     """
     low, high = tails(prob)
-    check_count("draws", draws, 20)
+    check_count("draws", draws, 20, 50_000)
     scored = score_rows(fit, X, y, positive, ranking_only=True)
     pieces = staircase(scored)
-    worth = LEFT_OUT_WORTH if scored.left_out else 1.0
     rng = generator(fit, random_state)
-    curves, areas, shares = bootstrap(worth * pieces, draws, rng)
+    curves, areas, shares = bootstrap(scored.worth * pieces, draws, rng)
 
     tpr = np.interp(_GRID, *_corners(pieces))
     lower, upper = _envelope(curves, prob) if simultaneous else quantiles(curves, (low, high))
     if scored.left_out:
         upper = np.maximum(upper, _GRID)
-    auc = placements(scored.scores[scored.truth], scored.scores[~scored.truth]).mean()
+    auc = area(scored.scores, scored.truth, scored.weights)
     return RocBand(
         fpr=_GRID.copy(),
         tpr=tpr,
@@ -121,8 +116,8 @@ def roc_band(
         upper=np.maximum(upper, tpr),
         auc=Interval.around(auc, area_bounds(areas, shares, scored.left_out, prob, rng), prob),
         positive=scored.positive,
-        n_positive=int(pieces[1].sum()),
-        n_negative=int(pieces[0].sum()),
+        n_positive=round(pieces[1].sum()),
+        n_negative=round(pieces[0].sum()),
         simultaneous=simultaneous,
         left_out=scored.left_out,
     )
@@ -137,8 +132,7 @@ def staircase(scored: Scores) -> Floats:
     order = np.argsort(scored.scores)[::-1]
     scores, truth = scored.scores[order], scored.truth[order]
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
-    positives = np.cumsum(truth)[ends]
-    totals = np.array([ends + 1 - positives, positives])
+    totals = np.cumsum(np.array([~truth, truth]) * scored.weights[order], axis=1)[:, ends]
     has_negatives, has_positives = np.diff(totals, prepend=0) > 0
     sloping = has_negatives & has_positives
     turns = sloping[:-1] | sloping[1:] | (has_positives[:-1] != has_positives[1:])
@@ -147,7 +141,7 @@ def staircase(scored: Scores) -> Floats:
         stretches = ((totals / totals[:, -1:]).mean(axis=0) * _MOST_VERTICES / 2).astype(int)
         crossing = np.diff(stretches) > 0
         totals = totals[:, np.append(crossing, True) | np.append(True, crossing)]
-    return np.diff(totals, prepend=0).astype(float)
+    return np.diff(totals, prepend=0)
 
 
 def bootstrap(

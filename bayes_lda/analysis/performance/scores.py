@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_lda.data.validation import label_positions
+from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.labels import label_positions
 from bayes_lda.draws.scorer import log_odds_against_rest
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.support.arrays import Floats, Indices, Labels, Mask
 from bayes_lda.support.printing import Printable, Section, listing
+
+LEFT_OUT_WORTH = 2 / 3
+"""Left-out scores share their training rows, which adds to the variance of what is
+computed from them. Each therefore counts as this much of a row."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +38,8 @@ class LeaveOneOut(Printable):
         The reliability of importance sampling; NaN where it was not used.
     refitted : (rows,)
         Whether the row's prediction comes from a real refit.
+    weights : (rows,)
+        How many rows each one was worth in the fit.
     """
 
     classes: Labels
@@ -41,6 +48,7 @@ class LeaveOneOut(Printable):
     scores: Floats
     pareto_k: Floats
     refitted: Mask
+    weights: Floats
 
     @property
     def proba(self) -> Floats:
@@ -55,7 +63,7 @@ class LeaveOneOut(Printable):
     @property
     def metrics(self) -> pd.Series:
         """Error, log loss, Brier score and AUC."""
-        return metrics(self.log_proba, self.codes, self.scores)
+        return metrics(self.log_proba, self.codes, self.scores, self.weights)
 
     def _sections(self) -> list[Section]:
         title = f"Leave-one-out on {len(self.codes):,} rows ({self.refitted.sum():,} refitted)"
@@ -64,12 +72,17 @@ class LeaveOneOut(Printable):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Rows' scores for one class, and whether they belong to it."""
+    """Rows' scores for one class, whether they belong to it, and how many rows each is worth."""
 
     scores: Floats
     truth: Mask
     positive: Any
+    weights: Floats
     left_out: bool
+
+    @property
+    def worth(self) -> float:
+        return LEFT_OUT_WORTH if self.left_out else 1.0
 
 
 def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = False) -> Scores:
@@ -77,17 +90,20 @@ def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = Fal
     if left_out := isinstance(fit, LeaveOneOut):
         if X is not None or y is not None:
             raise ValueError("A leave-one-out result has its own rows: pass no X or y with it.")
-        classes, codes = fit.classes, fit.codes
+        counted = fit.weights > 0
+        classes, codes, weights = fit.classes, fit.codes[counted], fit.weights[counted]
         k = positive_position(classes, positive)
-        scores = log_odds_against_rest(fit.scores, k)
+        scores = log_odds_against_rest(fit.scores[counted], k)
     else:
         check_is_fitted(fit)
         if X is None:
             raise ValueError("Pass the test rows X and y, or loo(fit, X, y) in place of the fit.")
+        check_aligned(X=X, y=y)
         classes = np.asarray(fit.classes_)
         k = positive_position(classes, positive)
         scores = log_odds(fit, X, k, ranking_only)
         codes = label_positions(y, classes, len(scores))
+        weights = np.ones(len(scores))
     truth = codes == k
     if truth.all() or not truth.any():
         raise ValueError(f"y needs rows both of class {listing(classes[[k]])} and of the others.")
@@ -95,7 +111,7 @@ def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = Fal
         raise ValueError(
             f"The classifier scored rows {listing(np.flatnonzero(np.isnan(scores)))} NaN."
         )
-    return Scores(scores, truth, classes.tolist()[k], left_out)
+    return Scores(scores, truth, classes.tolist()[k], weights, left_out)
 
 
 def positive_position(classes: Labels, positive: Any) -> int:
@@ -135,22 +151,37 @@ def placements(scores: Floats, among: Floats) -> Floats:
     return shares
 
 
-def metrics(log_proba: Floats, codes: Indices, ranking: Floats | None = None) -> pd.Series:
+def area(scores: Floats, truth: Mask, weights: Floats) -> float:
+    """The chance that a positive row outranks a negative one, with ties counted half."""
+    negatives = np.flatnonzero(~truth)
+    negatives = negatives[np.argsort(scores[negatives])]
+    weight_below = np.cumulative_sum(weights[negatives], include_initial=True)
+    positives = np.flatnonzero(truth)
+    positives = positives[np.argsort(scores[positives])]  # sorted keys search much faster
+    ends = (np.searchsorted(scores[negatives], scores[positives], s) for s in ("left", "right"))
+    beaten = sum(weight_below[end] for end in ends) / (2 * weight_below[-1])
+    return float(np.average(beaten, weights=weights[positives]))
+
+
+def metrics(
+    log_proba: Floats, codes: Indices, ranking: Floats | None = None, weights: Floats | None = None
+) -> pd.Series:
     """Error, log loss, Brier score, and the AUC averaged over classes against the rest.
 
     scikit-learn's versions take probabilities, and so clip and tie the confident rows.
     """
     n_classes, ranking = log_proba.shape[1], log_proba if ranking is None else ranking
+    weights = np.ones(len(codes)) if weights is None else weights
     truth = codes[:, None] == np.arange(n_classes)
     aucs = []
     for k in np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0)).tolist():
         scores = log_odds_against_rest(ranking, k)
-        aucs.append(placements(scores[truth[:, k]], scores[~truth[:, k]]).mean())
-    squares = np.square(np.exp(log_proba) - truth).sum(axis=1).mean()
+        aucs.append(area(scores, truth[:, k], weights))
+    squares = np.average(np.square(np.exp(log_proba) - truth).sum(axis=1), weights=weights)
     return pd.Series(
         {
-            "error": np.mean(log_proba.argmax(axis=1) != codes),
-            "log_loss": -log_proba[truth].mean(),
+            "error": np.average(log_proba.argmax(axis=1) != codes, weights=weights),
+            "log_loss": -np.average(log_proba[truth], weights=weights),
             "brier": squares / 2 if n_classes == 2 else squares,
             "auc": np.mean(aucs) if aucs else np.nan,
         }

@@ -4,7 +4,7 @@ The names below are the format. Changing one needs a new ``FORMAT_VERSION`` and 
 """
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -13,10 +13,12 @@ import numpy as np
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.relations import Relations
 from bayes_lda.data.rows import ScaledRows
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.schema import Schema
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.units import Units
+from bayes_lda.data.weights import WeightSums
 from bayes_lda.draws.base import Variables
 from bayes_lda.estimators.file import format_1
 from bayes_lda.estimators.file.container import UNREADABLE, damaged, open_tree, write_tree
@@ -49,17 +51,21 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "method": fit.method,
         "density": fit.draws.kind,
         "n_components": fit.n_components,
-        "classes": training.classes,
+        "classes": fit.classes,
+        "widening": estimate.widening,
+        "extras": list(estimate.extras),
     }
+    batches = None
     # Incomplete rows are individual records, not summaries, so they stay out of the file.
     if fit.table is not None and not fit.table.has_gaps:
         groups["batches"] = _moment_arrays(fit.table.complete)
-        contents["batch_classes"] = fit.table.classes
+        batches = _described(fit.table)
     document = encode_each(contents) | {
         "estimator": kind,
         "parameters": encode_each(parameters),
         "chosen": encode_each(estimate.chosen),
-        "columns": encode_each(asdict(training.table.schema)),
+        "training": _described(training.table),
+        "batches": batches,
         "diagnostics": estimate.diagnostics and encode_each(asdict(estimate.diagnostics)),
     }
     tree = to_idata(estimate, training)
@@ -87,9 +93,19 @@ def load(path: str | PathLike[str]) -> Any:
             document = json.loads(tree.attrs[_CONTENTS])
             if version == 1:
                 return _estimator(*format_1.migrate(document, tree))
-            return _estimator(decode(document), _arrays(tree))
+            return _with_extras(decode(document), tree)
         except UNREADABLE as error:
             raise damaged(path, error) from error
+
+
+def _with_extras(contents: dict[str, Any], tree: Any) -> Any:
+    """Build the estimator, given the dimensions of any variables from the user's own model."""
+    posterior, groups = tree["posterior"], _arrays(tree)
+    dims = {name: posterior[name].dims[2:] for name in contents["extras"]}
+    contents["extras"] = {name: (dims[name], groups["posterior"][name]) for name in dims}
+    labelled = {dim for own in dims.values() for dim in own if dim in posterior.coords}
+    contents["labels"] = {dim: posterior[dim].values for dim in labelled}
+    return _estimator(contents, groups)
 
 
 def _arrays(tree: Any) -> Groups:
@@ -104,18 +120,22 @@ def _arrays(tree: Any) -> Groups:
 
 
 def _estimator(contents: dict[str, Any], groups: Groups) -> Any:
-    schema = Schema(**contents["columns"])
-    training = _training(groups["training"], schema, contents["classes"])
+    training = _training(groups["training"], contents["training"])
     arrays = groups["posterior"] | groups.get("posterior_thinned", {}) | groups["density"]
     estimate = Estimate(
         draws=KINDS[contents["density"]].restore(training.units, arrays),
         chosen=contents["chosen"],
         diagnostics=contents["diagnostics"] and Diagnostics(**contents["diagnostics"]),
         stats=groups.get("sample_stats", {}),
+        extras=contents.get("extras", {}),
+        labels=contents.get("labels", {}),
+        widening=contents["widening"],
     )
-    fit = Fit(None, training, contents["method"], estimate, contents["n_components"])
-    if "batches" in groups:
-        fit = replace(fit, table=_table(groups["batches"], schema, contents["batch_classes"]))
+    table = contents["batches"] and _table(
+        groups["batches"], contents["batches"], estimate.widening
+    )
+    method, n_components = contents["method"], contents["n_components"]
+    fit = Fit(table, training, method, estimate, n_components, contents["classes"])
     return KINDS[contents["estimator"]](**contents["parameters"]).hold(fit)
 
 
@@ -127,9 +147,34 @@ def _moment_arrays(moments: Moments) -> Variables:
     }
 
 
-def _table(arrays: dict[str, np.ndarray], schema: Schema, classes: np.ndarray) -> Table:
+def _described(table: Table) -> dict[str, Any]:
+    schema, weights = table.schema, table.weights
+    description = {
+        "columns": schema.columns,
+        "naming": schema.naming,
+        "rounding": schema.rounding,
+        "levels": schema.levels,
+        "drops_first": schema.drops_first,
+        "ordered_labels": schema.ordered_labels,
+        "classes": table.classes,
+        "expected_classes": table.expected,
+        "weights": [weights.rows, weights.total, weights.squares, weights.whole],
+    }
+    return encode_each(description)
+
+
+def _table(arrays: dict[str, np.ndarray], described: dict[str, Any], widening: float = 1) -> Table:
+    names = ("columns", "naming", "rounding", "levels", "drops_first", "ordered_labels")
     moments = Moments(arrays["counts"], arrays["means"], arrays["scatter_root"])
-    return Table(schema, classes, moments, ScaledRows.none(*moments.means.shape))
+    return Table(
+        schema=Schema(*(described[name] for name in names)),
+        classes=described["classes"],
+        complete=moments,
+        incomplete=ScaledRows.none(*moments.means.shape),
+        weights=WeightSums(*described["weights"]),
+        sample=RowSample.none(moments.n_features, earlier=moments.n * widening**2),
+        expected=described["expected_classes"],
+    )
 
 
 def _training_arrays(training: Training) -> Variables:
@@ -142,13 +187,16 @@ def _training_arrays(training: Training) -> Variables:
         "relation_weights": (("relation", "column"), relations.weights),
         "relation_totals": (("relation",), relations.totals),
         "determined": (("relation",), relations.determined),
-        "constants": (("column",), relations.constants),
+        "constant": (("constant_column",), relations.constant),
+        "stand_ins": (("column",), relations.stand_ins),
+        "gap_covariance": (("gap", "gap_bis"), training.gap_covariance),
     }
 
 
-def _training(arrays: dict[str, np.ndarray], schema: Schema, classes: np.ndarray) -> Training:
-    table = _table(arrays, schema, classes)
-    units = Units(len(arrays["constants"]), arrays["kept"], arrays["centre"], arrays["scale"])
-    names = ("relation_weights", "relation_totals", "determined", "constants")
+def _training(arrays: dict[str, np.ndarray], described: dict[str, Any]) -> Training:
+    table = _table(arrays, described)
+    units = Units(len(arrays["stand_ins"]), arrays["kept"], arrays["centre"], arrays["scale"])
+    names = ("relation_weights", "relation_totals", "determined", "constant", "stand_ins")
     relations = Relations(*(arrays[name] for name in names))
-    return Training(table, units, table.complete, arrays["observed_means"], relations)
+    observed_means, gap_covariance = arrays["observed_means"], arrays["gap_covariance"]
+    return Training(table, units, table.complete, observed_means, relations, gap_covariance)

@@ -1,5 +1,6 @@
 """The migration from format 1, which stored the records of version 0.1 field by field."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,14 @@ def migrate(document: Any, tree: Any) -> tuple[Record, dict[str, Record]]:
         "density": density,
         "n_components": state["_n_features_out"],
         "classes": state["classes_"],
-        "columns": {
-            "names": training["scaling"]["names"],
-            "text_names": "feature_names_in_" in state,
-            "rounding": (batches or training["moments"])["rounding"],
-        },
+        "widening": 1.0,
+        "training": _described(training["moments"], state),
+        "batches": batches and _described(batches, state),
     }
     if batches is not None:
-        groups["batches"], contents["batch_classes"] = _moments(batches), batches["classes"]
+        groups["batches"] = _moments(batches)
+    elif not np.array_equal(training["observed_means"], training["moments"]["means"]):
+        groups["training"]["gap_covariance"] = np.full((1, 1), np.nan)
     if saved["estimator"] == "PluginLDA":
         method = KINDS["plug-in"](*(parameters[n] for n in ("covariance", "solver", "shrinkage")))
         chosen = {"solver": state["solver_"], "shrinkage": state["shrinkage_"]}
@@ -39,6 +40,8 @@ def migrate(document: Any, tree: Any) -> tuple[Record, dict[str, Record]]:
     run = state["_posterior"]
     groups["sample_stats"] = run["stats"]
     method = KINDS["external"](state["seed_"])
+    if isinstance(run["prior"], KINDS["LKJPrior"]):
+        run["prior"] = replace(run["prior"], axes="features")  # the only axes of version 0.1
     if run["prior"] is not None:
         sizes = (parameters[name] for name in ("chains", "draws", "tune", "target_accept"))
         method = KINDS["posterior"](run["prior"], "auto", *sizes, state["seed_"])
@@ -67,6 +70,22 @@ def _plain(value: Any, arrays: Any) -> Any:
     return decode(value)
 
 
+def _described(moments: Record, state: Record) -> Record:
+    columns, n = state["_training"]["scaling"]["names"], moments["counts"].sum()
+    naming = "none" if columns == [f"x{j}" for j in range(len(columns))] else "other"
+    return {
+        "columns": columns,
+        "naming": "text" if "feature_names_in_" in state else naming,
+        "rounding": np.full(len(columns), moments["rounding"]),
+        "levels": {},
+        "drops_first": False,
+        "ordered_labels": False,
+        "classes": moments["classes"],
+        "expected_classes": None,
+        "weights": [round(n), n, n, True],
+    }
+
+
 def _moments(moments: Record) -> Record:
     return {"counts": moments["counts"], "means": moments["means"], "scatter_root": moments["root"]}
 
@@ -76,16 +95,18 @@ def _training(training: Record) -> Record:
     ignored = np.delete(np.arange(len(scaling["names"])), scaling["kept"])
     # Each relation was solved for its last ignored column of weight -1.
     determined = np.array([ignored[row[ignored] == -1][-1] for row in weights], dtype=int)
-    constants = np.zeros(len(scaling["names"]))
-    constants[ignored] = training["ignored_centre"]
-    constants[determined] = 0
+    stand_ins = np.zeros(len(scaling["names"]))
+    stand_ins[ignored] = training["ignored_centre"]
+    stand_ins[determined] = 0
     return _moments(training["moments"]) | {
         **{name: scaling[name] for name in ("kept", "centre", "scale")},
         "observed_means": training["observed_means"],
         "relation_weights": weights,
         "relation_totals": training["relations"]["totals"],
         "determined": determined,
-        "constants": constants,
+        "constant": np.setdiff1d(ignored, determined),
+        "stand_ins": stand_ins,
+        "gap_covariance": np.empty((0, 0)),
     }
 
 

@@ -1,15 +1,15 @@
-"""The Gibbs steps for the covariance, given the scatter of n rows about the class means.
+"""The Gibbs steps for the covariance Omega, given the scatter of n rows about the class means.
 
 Its conditional density is the likelihood times the prior in ``CovariancePrior``::
 
-    |Sigma|^(eta - 1 - n/2) exp(-tr(S Sigma^-1)/2) prod_j Sigma_jj^-power_j exp(-rate_j Sigma_jj)
+    |Omega|^(eta - 1 - n/2) exp(-tr(S Omega^-1)/2) prod_j Omega_jj^-power_j exp(-rate_j Omega_jj)
 """
 
 import math
 
 import numpy as np
 
-from bayes_lda.model.scaling import CovariancePrior
+from bayes_lda.model.parts import CovariancePrior
 from bayes_lda.support.arrays import Floats, symmetric_inverse
 from bayes_lda.support.randomness import wishart_root
 
@@ -57,16 +57,18 @@ def reflect_sds(
     walkers, p, _ = covariance.shape
     features = np.arange(p)
     rows = n - 2 * prior.shape
+    # The proposal takes the penalty as linear in log(u), which suits variances near 1.
+    slope = rows + 2 * prior.rate
     coupling = (precision * scatter).transpose(1, 0, 2).copy()
     own = coupling[features, :, features] / 2
     coupling[features, :, features] = 0
     penalty = (prior.rate * covariance.diagonal(axis1=1, axis2=2)).T
     slack = rng.standard_exponential(own.shape)
-    width = 8 * rows[:, None] * own
+    width = 8 * slope[:, None] * own
     divisors = np.ones((walkers, p))
     for j in features:
         others = np.vecdot(coupling[j], divisors)
-        mode = 2 * rows[j] / (others + np.sqrt(others * others + width[j]))
+        mode = 2 * slope[j] / (others + np.sqrt(others * others + width[j]))
         proposed = mode * mode
         squared = proposed * proposed
         gain = rows[j] * np.log(proposed) - others * (proposed - 1)

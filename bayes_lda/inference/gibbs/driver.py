@@ -9,22 +9,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayes_lda.data.training import Training
-from bayes_lda.draws.linear import score_vectors
+from bayes_lda.draws.linear import n_scores, score_vectors
 from bayes_lda.draws.sampled import SampledDraws, storage_stride
 from bayes_lda.inference.gibbs import covariance as covariance_steps
 from bayes_lda.inference.gibbs.means import draw_contrasts
 from bayes_lda.inference.gibbs.missing import Fillable, draw_residuals
 from bayes_lda.inference.gibbs.spread import draw_spread, draw_stretch
-from bayes_lda.model.scaling import Model
+from bayes_lda.model.parts import Model
 from bayes_lda.support.arrays import Floats, symmetric_inverse
 from bayes_lda.support.progress import progress_bar
 
-_WARMUP = 50
+_WARMUP = 30
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The parameters of independent walkers, stacked on the first axis."""
+    """The parameters of independent walkers, stacked on the first axis.
+
+    All are on the covariance prior's axes.
+    """
 
     contrasts: Floats
     spread: Floats
@@ -44,9 +47,13 @@ class Statistics:
 def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model) -> State:
     """Draw each parameter given the others and the data."""
     means_prior, prior = model.means, model.covariance
-    sds, spread = means_prior.sds(state.spread), state.spread
-    contrasts = draw_contrasts(rng, data.contrasts, state.precision, means_prior.location, sds)
-    if means_prior.pooled.any():
+    sds, location, spread = means_prior.sds(state.spread), means_prior.location, state.spread
+    if not means_prior.on_axes:
+        observed = data.contrasts @ prior.axes.T
+        precision = prior.inverse_axes.T @ state.precision @ prior.inverse_axes
+        contrasts = draw_contrasts(rng, observed, precision, location, sds) @ prior.inverse_axes.T
+    else:
+        contrasts = draw_contrasts(rng, data.contrasts, state.precision, location, sds)
         offsets, observed = contrasts[:, 1:], data.contrasts[..., 1:, :]
         rate = means_prior.spread_rate
         spread = draw_spread(rng, offsets / means_prior.scale[1:], rate)
@@ -65,6 +72,12 @@ def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model
     return State(contrasts, spread, symmetric_inverse(precision), precision)
 
 
+def _lanes(draws: int, size: float) -> int:
+    """How many walkers share a chain: as many as repay their warm-up, on matrices of this size."""
+    most = int(np.clip(min(100 / size, draws / (2 * _WARMUP)), 1, 10))
+    return max(count for count in range(1, most + 1) if draws % count == 0)
+
+
 class GibbsSampler:
     """Walkers that sweep together, and keep their state from one run to the next.
 
@@ -75,16 +88,19 @@ class GibbsSampler:
     def __init__(
         self, training: Training, model: Model, chains: int, draws: int, rng: np.random.Generator
     ) -> None:
-        table, start, basis = training.table, training.moments, model.means.basis
+        table, basis = training.table, model.means.basis
+        start = model.covariance.rotate(training.moments)
         self.model, self.units, self.rng, p = model, training.units, rng, table.n_features
-        most = 8 if p <= 6 and draws >= 800 else 4
-        lanes = math.gcd(draws, most) if p <= 16 and not table.has_gaps else 1
+        # The step for scarce rows loops over the features, and more walkers share that cost.
+        scarce = covariance_steps.latent_rows(start.n, model.covariance) > 0
+        size = (p / 2 if scarce else p) * (len(basis) + 18) / 20 + len(table.incomplete) / 10
+        lanes = _lanes(draws, size)
         self.walkers, self.length = chains * lanes, draws // lanes
 
         estimates = np.linalg.solve(basis, start.means)
         self.data = Statistics(start.n, estimates, start.root.T @ start.root)
         self.fillable = Fillable.of(table.incomplete) if table.has_gaps else None
-        self.complete_rows = table.complete.as_rows()
+        self.complete_rows = model.covariance.rotate(table.complete).as_rows()
 
         guess, _ = model.covariance.guess(start)
         covariance = guess * np.exp(rng.uniform(-1, 1, (self.walkers, 1, 1)))
@@ -97,8 +113,9 @@ class GibbsSampler:
         total, (n_classes, p) = len(pi), self.state.contrasts.shape[1:]
         stride = storage_stride(total, p)
         means, variances = np.empty((total, n_classes, p)), np.empty((total, p))
-        coef = np.empty((total, 1 if n_classes == 2 else n_classes, p))
+        coef = np.empty((total, n_scores(n_classes), p))
         matrices = np.empty((math.ceil(total / stride), p, p))
+        axes = self.units.scale[:, None] * self.model.covariance.axes
         starts = np.arange(self.walkers) * self.length
         with progress_bar("Gibbs sampling", _WARMUP + self.length) as bar:
             for step in range(-_WARMUP, self.length):
@@ -110,21 +127,24 @@ class GibbsSampler:
                 slots, state = slice(step, None, self.length), self.state
                 means[slots] = self.model.means.basis @ state.contrasts
                 coef[slots] = score_vectors(means[slots]) @ state.precision
-                variances[slots] = state.covariance.diagonal(axis1=1, axis2=2)
+                half_turned = axes @ state.covariance
+                variances[slots] = np.vecdot(half_turned, axes)
                 stored = (starts + step) % stride == 0
-                matrices[(starts[stored] + step) // stride] = state.covariance[stored]
-        units, scale = self.units, self.units.scale
-        matrices *= np.outer(scale, scale)
-        sigma = np.sqrt(variances) * scale
-        return SampledDraws(units, pi, units.restore(means), coef / scale, sigma, matrices, stride)
+                matrices[(starts[stored] + step) // stride] = half_turned[stored] @ axes.T
+        mu = self.units.centre + means @ axes.T
+        coef = coef @ (self.model.covariance.inverse_axes / self.units.scale)
+        return SampledDraws(self.units, pi, mu, coef, np.sqrt(variances), matrices, stride)
 
     def _filled(self) -> Statistics:
         """The statistics of the table, with its missing cells drawn afresh."""
         if self.fillable is None:
             return self.data
         state, basis, whole = self.state, self.model.means.basis, self.complete_rows
-        means = basis @ state.contrasts
-        drawn = draw_residuals(self.rng, self.fillable, means, state.precision)
+        prior, means = self.model.covariance, basis @ state.contrasts
+        # Cells are missing from the features, so they are drawn there and then turned back.
+        root = np.linalg.cholesky(state.precision).mT @ prior.inverse_axes
+        drawn = draw_residuals(self.rng, self.fillable, means @ prior.axes.T, root)
+        drawn = drawn @ prior.inverse_axes.T
         known = whole.values - whole.design @ means
         misses = basis.T @ (whole.design.T @ known + self.fillable.rows.design.T @ drawn)
         scatter = known.mT @ known + drawn.mT @ drawn - misses.mT @ misses

@@ -22,41 +22,49 @@ class Fillable:
     rows : ScaledRows
     diagonal, dofs : (blank rows,)
         Where each blank row has its chi variate, and that variate's degrees of freedom.
+    gains : (incomplete rows,)
+        The size of each row's noise, which is 1 unless weights are fractional.
     """
 
     rows: ScaledRows
     diagonal: Indices
     dofs: Floats
+    gains: Floats
 
     @classmethod
     def of(cls, rows: ScaledRows) -> Self:
         n_classes, p = rows.design.shape[1], rows.values.shape[1]
-        parts, dofs = [rows], []
+        parts, dofs, gains = [rows], [], np.ones(len(rows))
         diagonal: list[int] = []
         for alike in group_by_pattern(rows.missing):
-            dof = round(rows.counts[alike].sum() - len(alike), 6)
+            weight = rows.counts[alike].sum()
+            dof = round(weight - len(alike), 6)
             if dof < p and (dof < 0 or dof % 1):
-                raise ValueError(
-                    "Rows with missing cells need whole numbers as sample_weight in the Gibbs "
-                    "sampler. Round the weights, or use sampler='nuts'."
-                )
+                # No rows can stand for a fraction of one, so the pattern's own carry its weight.
+                gains[alike], dof = np.sqrt(weight / len(alike)), 0
             size = min(math.ceil(dof), p)
             blank = np.tile(np.where(rows.missing[alike[0]], np.nan, 0), (size, 1))
             parts.append(ScaledRows(np.zeros((size, n_classes)), blank, np.zeros(size)))
             diagonal += range(size)
             dofs += [dof - position for position in range(size)]
-        return cls(ScaledRows.stack(parts), np.array(diagonal, dtype=np.intp), np.array(dofs))
+        return cls(
+            ScaledRows.stack(parts), np.array(diagonal, dtype=np.intp), np.array(dofs), gains
+        )
 
 
 def draw_residuals(
-    rng: np.random.Generator, fillable: Fillable, means: Floats, precision: Floats
+    rng: np.random.Generator, fillable: Fillable, means: Floats, precision_root: Floats
 ) -> Floats:
-    """Draw the rows' residuals (walkers, rows, features) about ``means``, given what is seen."""
-    rows, walkers = fillable.rows, len(precision)
+    """Draw the rows' residuals (walkers, rows, features) about ``means``, given what is seen.
+
+    The precision is ``precision_root.mT @ precision_root``.
+    """
+    rows, walkers = fillable.rows, len(means)
     blank = np.arange(len(rows) - len(fillable.dofs), len(rows))
     noise = rng.standard_normal((walkers, *rows.values.shape))
+    noise[:, : len(fillable.gains)] *= fillable.gains[:, None]
     noise[:, blank] *= np.arange(noise.shape[2]) > fillable.diagonal[:, None]
     noise[:, blank, fillable.diagonal] = np.sqrt(
         rng.chisquare(fillable.dofs, (walkers, len(blank)))
     )
-    return rows.residuals(means, precision, noise @ np.linalg.cholesky(precision).mT)
+    return rows.residuals(means, precision_root.mT @ precision_root, noise @ precision_root)

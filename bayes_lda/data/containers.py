@@ -1,0 +1,83 @@
+"""Bring the containers that users pass down to three: arrays, pandas frames and Dask."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array
+
+from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.printing import listing
+
+MAX_EXPANDED_CELLS = 2**27
+"""The most cells (1 GB) that a sparse matrix or a table's dummies may expand to at once."""
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None
+
+
+def as_matrix(X: Any) -> Any:
+    """X as a numeric array, a pandas frame, or a Dask collection that stays lazy."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] and X.dtype.kind in "fiub":
+        return X
+    if hasattr(X, "dims") and is_dask(X):  # xarray over Dask
+        X = X.data
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if is_dask(X):
+        if X.ndim != 2:
+            raise ValueError(f"X must have two dimensions; got {X.ndim}.")
+        return X
+    if isinstance(X, pd.DataFrame) and X.shape[1]:
+        return X
+    if issparse(X):
+        check_expansion(X.shape[0], X.shape[-1], "a dense array")
+        X = X.toarray()
+    if getattr(getattr(X, "dtype", None), "kind", "f") in "mM":
+        raise ValueError("X holds dates or durations. Convert them to numbers first.")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(float), np.nan)
+    precisions = [np.float64, np.float32]
+    return check_array(
+        X, dtype=precisions, ensure_all_finite=False, ensure_min_samples=0, input_name="X"
+    )
+
+
+def check_expansion(n_rows: int, n_columns: int, form: str) -> None:
+    if n_rows * n_columns > MAX_EXPANDED_CELLS:
+        raise ValueError(
+            f"As {form}, X has {n_rows:,} x {n_columns:,} cells, and the limit is "
+            f"{MAX_EXPANDED_CELLS:,}. Pass it in batches of rows, to partial_fit or to predict."
+        )
+
+
+def check_aligned(**given: Any) -> None:
+    """Refuse pandas objects that have one index in two orders, since rows pair by position."""
+    indexed = [
+        (name, value.index)
+        for name, value in given.items()
+        if isinstance(value, pd.Series | pd.DataFrame)
+    ]
+    for position, (name, index) in enumerate(indexed):
+        for other_name, other in indexed[:position]:
+            if len(index) != len(other) or index.equals(other):
+                continue
+            if index.isin(other).all() and other.isin(index).all():
+                raise ValueError(
+                    f"{other_name} and {name} have the same index in different orders. To pair "
+                    f"rows by index, align them, as with {name}.reindex({other_name}.index). To "
+                    f"pair them by position, pass arrays, as with {name}.to_numpy()."
+                )
+
+
+def refuse_infinity(values: Floats, rows: Indices, names: list[str]) -> None:
+    """Raise if ``values``, which are these ``rows`` of X, hold an infinity."""
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise ValueError(
+            f"X holds infinity in columns {listing(np.array(names)[infinite.any(axis=0)])}, at "
+            f"row positions {listing(rows[infinite.any(axis=1)])}. Replace it with NaN to treat "
+            "it as missing, or transform the column."
+        )

@@ -1,0 +1,98 @@
+"""The model as NUTS samples it, in coordinates where the posterior is nearly standard normal.
+
+They come from the plug-in fit, and leave the model's density as it is. PyMC transforms would be
+the usual way, but they cannot read ``pm.Data``. The Jacobians leave out constant terms.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayes_lda.data.moments import Moments
+from bayes_lda.model import graph
+from bayes_lda.model.parts import Model
+from bayes_lda.support.arrays import Floats
+
+
+def preconditioners(start: Moments, model: Model) -> dict[str, Floats]:
+    """The arrays that ``whitened_model`` reads besides those of ``model_data``."""
+    prior, rotated = model.means, model.covariance.rotate(start)
+    guess, rows = model.covariance.guess(rotated)
+    factor = np.linalg.cholesky(guess)
+    means, noise = (rotated.means, factor)
+    if not prior.on_axes:
+        means, noise = start.means, model.covariance.axes @ factor
+    axes, sds, _ = np.linalg.svd(noise / prior.scale[..., None])
+    estimate = (np.linalg.solve(prior.basis, means) - prior.location) / prior.scale
+    return {
+        "guess_factor": factor,
+        "guess_step": np.array(1 / np.sqrt(rows)),
+        "guess_axes": axes,
+        "guess_variances": sds**2,
+        "guess_contrasts": np.vecmat(estimate, axes),
+    }
+
+
+def whitened_model(arrays: dict[str, np.ndarray], sd_dist: Any, unit: Floats) -> pm.Model:
+    """The features' part of the model, with ``means`` and ``factor`` on the prior's axes.
+
+    The labels' part is independent of it, and its posterior is a Dirichlet that needs no sampler.
+    """
+    with pm.Model(check_bounds=False) as model:
+        # Stating the lengths that never change removes their checks from the compiled code.
+        data = {
+            name: pm.Data(
+                name, value, shape=(None, *value.shape[1:]) if name in graph.RAGGED else value.shape
+            )
+            for name, value in arrays.items()
+        }
+        tau_squared = None
+        if "spread_rate" in data:
+            tau_squared = model.register_rv(graph.spread_prior(data), "tau_squared")
+        contrasts, of_contrasts = _contrasts(data, tau_squared)
+        factor, of_factor = _factor(data, graph.CovarianceTerm(data, sd_dist, unit))
+        means = graph.class_means(data, contrasts)
+        pm.Potential("prior", of_contrasts + of_factor)
+        pm.Potential("features", graph.moments_log_likelihood(data, means, factor))
+        if "gap_values" in data:
+            pm.Potential("incomplete", graph.gaps_log_likelihood(data, means, factor))
+        pm.Deterministic("means", means)
+        pm.Deterministic("factor", factor)
+    return model
+
+
+def _factor(data: graph.Data, prior: graph.CovarianceTerm) -> tuple[Any, Any]:
+    """The guessed factor times a near-identity, and the log density of its free entries."""
+    p, guess = prior.p, data["guess_factor"]
+    free = pm.Flat("factor_whitened", shape=p * (p + 1) // 2) * data["guess_step"]
+    steps = pt.zeros(p * p)[np.flatnonzero(np.tri(p))].inc(free).reshape((p, p))
+    factor = graph.product(guess, pt.where(np.eye(p, dtype=bool), pt.exp(steps), steps))
+    sds = pt.sqrt(pt.square(factor).sum(axis=1))
+    correlation = factor / sds[:, None]
+    log_jacobian = 2 * (steps * np.eye(p)).sum() - (np.arange(1, p + 1) * pt.log(sds)).sum()
+    if prior.own_sds is not None:
+        start = pt.sqrt(pt.square(guess).sum(axis=1))
+        log_steps = pt.log(sds / start)
+        sds, of_bounds = prior.confine(log_steps, start)
+        factor = sds[:, None] * correlation
+        log_jacobian += of_bounds - log_steps.sum()
+    return factor, prior.log_density(sds, correlation) + log_jacobian
+
+
+def _contrasts(data: graph.Data, tau_squared: Any) -> tuple[Any, Any]:
+    """The contrasts, from z-scores of their conditional given tau and the guessed covariance.
+
+    Following tau centres them where the data are strong and not where the data are weak, so that
+    no funnel forms. Also returns the z-scores' log density.
+    """
+    free = pm.Flat("contrasts_whitened", shape=data["prior_scale"].type.shape)
+    variances, scale = data["guess_variances"], graph.contrast_scale(data, tau_squared)
+    trust = 1 / (1 + variances * (data["prior_scale"] / scale) ** 2)
+    sds = pt.sqrt(trust * variances)
+    rotated = trust * data["guess_contrasts"] + sds * free
+    offsets = (data["guess_axes"] * rotated[:, None, :]).sum(axis=2)
+    contrasts = data["prior_location"] + data["prior_scale"] * offsets
+    density = pm.logp(graph.contrasts_prior(data, tau_squared), contrasts, warn_rvs=False)
+    return contrasts, density.sum() + pt.log(sds).sum()
