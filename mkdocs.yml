@@ -22,7 +22,7 @@ plugins:
             merge_init_into_class: true
             heading_level: 3
             members_order: source
-            filters: ["!^_"]
+            filters: ["!^_", "!^(hold|fit_|kind)$"]
 nav:
   - Getting started: index.md
   - The model: model.md

@@ -1,5 +1,7 @@
 """The examples and the docs' snippets run, and say what the docs say that they do."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -24,6 +26,45 @@ def test_snippets_run_and_their_fits_converge(page, tmp_path, monkeypatch):
     names = {}
     exec(compile("\n".join(SNIPPET.findall(page.read_text())), page.name, "exec"), names)
     assert names["fit"].diagnostics_.ok
+
+
+def public_calls():
+    """The functions, estimators and priors, and the methods that this package defines on them."""
+    for module in (bayes_lda, bayes_lda.plots):
+        for item in (getattr(module, name) for name in module.__all__):
+            if inspect.isfunction(item) or hasattr(item, "kind"):
+                yield item
+            for name, method in inspect.getmembers(item, inspect.isroutine):
+                ours = (getattr(method, "__module__", None) or "").startswith("bayes_lda")
+                if (
+                    inspect.isclass(item)
+                    and ours
+                    and name[0] != "_"
+                    and name not in ("hold", "around")
+                ):
+                    yield method
+
+
+@pytest.fixture(scope="module")
+def assumed_names():
+    names = {}
+    exec(SNIPPET.search((ROOT / "docs/api.md").read_text())[1], names)
+    return names
+
+
+@pytest.mark.filterwarnings("ignore:PyTensor could not link to a BLAS")
+@pytest.mark.parametrize("call", dict.fromkeys(public_calls()), ids=lambda call: call.__qualname__)
+def test_each_public_call_is_described_and_its_example_runs(
+    call, assumed_names, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(call)
+    for name in inspect.signature(call).parameters.keys() - {"self"}:
+        assert re.search(rf"\b{name}\b", text.partition("Parameters\n")[2])
+    assert "Returns\n" in text or inspect.isclass(call) or call.__name__ == "save"
+    example = doctest.DocTestParser().get_doctest(text, dict(assumed_names), "example", None, None)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_the_api_page_has_every_public_name():

@@ -31,8 +31,10 @@ def complete(table: Table, names: list[str] | None = None) -> Moments:
     if not table.has_gaps:
         return table.complete
     _, means, sds = table.observed
-    centre, scale = means.mean(axis=0), np.where(sds > 0, sds, 1)
-    standard, start = table.rescale(centre, scale), (means - centre) / scale
+    centre = means.mean(axis=0)
+    scale = np.where(sds > 0, sds, 1)
+    standard = table.rescale(centre, scale)
+    start = (means - centre) / scale
     means, root = _by_ridge(standard, start) if is_wide(table) else _by_em(standard, start, names)
     return Moments(table.class_sizes, centre + means * scale, root * scale)
 
@@ -94,7 +96,8 @@ def _extrapolated(step: Callable[[Floats], Floats], start: Floats) -> tuple[Floa
     This is SQUAREM: Varadhan and Roland (2008), Scandinavian Journal of Statistics 35(2).
     """
     second = step(first := step(start))
-    velocity, turn = first - start, second - 2 * first + start
+    velocity = first - start
+    turn = second - 2 * first + start
     length = np.clip(np.linalg.norm(velocity) / (np.linalg.norm(turn) or np.inf), 1, 30)
     leap = start + 2 * length * velocity + length**2 * turn
     p = start.shape[1]

@@ -67,7 +67,8 @@ def _positional_tables(X: Any, columns: dict[str, Any], needs: Needs) -> list[An
         sizes = dask.compute(*map(dask.delayed(len), blocks))
     else:
         X = _with_known_rows(X).rechunk({1: -1})
-        blocks, sizes = X.to_delayed().ravel(), X.chunks[0]
+        blocks = X.to_delayed().ravel()
+        sizes = X.chunks[0]
     pieces = (_cut(column, sizes, name) for name, column in columns.items())
     return [
         dask.delayed(_block_tables)(*block, needs=needs)

@@ -21,7 +21,8 @@ type Reasons = dict[int, str]
 def scarce_columns(table: Table, small_class: float) -> Reasons:
     """Columns with too few cells overall, or in some class of more than ``small_class`` rows."""
     counts, sizes = table.observed[0], table.class_sizes
-    n, cells = sizes.sum(), counts.sum(axis=0)
+    n = sizes.sum()
+    cells = counts.sum(axis=0)
     needed = len(sizes) + 2 + (0 if is_wide(table) else table.n_features)
     too_few = cells < max(min(needed, n / 2), _LEAST_OBSERVED * n)
     lacking = (counts < _LEAST_OBSERVED * sizes[:, None]) & (sizes[:, None] > small_class)
@@ -43,13 +44,15 @@ def unpaired_columns(table: Table, names: np.ndarray) -> Reasons:
         return {}
     rough = complete(table)
     centre, scale = rough.grand_mean, np.linalg.norm(rough.root, axis=0)
-    rows, moments = table.rescale(centre, scale).as_rows(), rough.rescale(centre, scale)
+    rows = table.rescale(centre, scale).as_rows()
+    moments = rough.rescale(centre, scale)
     scatter = moments.root.T @ moments.root + 1e-9 * np.eye(len(scale))
     residuals = rows.residuals(moments.means[None], symmetric_inverse(scatter)[None])[0]
     observed_share = table.observed[0].sum(axis=0) / moments.n
 
     reasons: Reasons = {}
-    live, whitener = np.arange(len(scale)), _whitener(scatter)
+    live = np.arange(len(scale))
+    whitener = _whitener(scatter)
     # A category's dummies share their gaps, and are judged together, the scarcest first.
     groups = sorted(group_by_pattern(rows.missing.T), key=lambda group: observed_share[group[0]])
     for group in groups:
@@ -59,7 +62,8 @@ def unpaired_columns(table: Table, names: np.ndarray) -> Reasons:
         if len(reasons) != len(scale) - len(live):
             live = np.delete(np.arange(len(scale)), list(reasons))
             whitener = _whitener(scatter[np.ix_(live, live)])
-        design, beside = rows.design[seen], residuals[seen][:, live]
+        design = rows.design[seen]
+        beside = residuals[seen][:, live]
         hidden = _hidden_directions(design, beside, whitener)
         others = ~np.isin(live, group)
         if not (hidden.size and others.any()):

@@ -84,7 +84,8 @@ def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_O
     weighted = (counts > 0) | gaps.design.any(axis=0)
     gaps = ScaledRows(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
     complete = Moments(counts[weighted], means[weighted], root)
-    sums, sample = WeightSums.of(weights, len(X)), RowSample.none(X.shape[1])
+    sums = WeightSums.of(weights, len(X))
+    sample = RowSample.none(X.shape[1])
     table = Table(schema, classes[weighted], complete, gaps, sums, sample)
     if not weighted.any():
         return table
@@ -147,7 +148,8 @@ class _Rows:
         """Yield each block's complete rows of positive weight, then its incomplete ones if any."""
         n, p = self.X.shape
         for block in blocks(n, max(2 * CACHE_VALUES // p, 8 * p)):
-            X, codes = self.X[block], self.codes[block]
+            X = self.X[block]
+            codes = self.codes[block]
             weights = np.ones(len(X)) if self.weights is None else self.weights[block]
             if surely_finite(X) and (self.weights is None or weights.all()):
                 yield X, codes, weights, None
@@ -155,7 +157,8 @@ class _Rows:
             counted = weights > 0
             refuse_infinity(X[counted], block.start + np.flatnonzero(counted), self.names)
             lacking = np.isnan(X).any(axis=1)
-            whole, part = counted & ~lacking, counted & lacking
+            whole = counted & ~lacking
+            part = counted & lacking
             yield X[whole], codes[whole], weights[whole], (X[part], codes[part], weights[part])
 
 

@@ -94,11 +94,13 @@ def _dependencies(root: Floats, noise: Floats) -> Dependencies:
     kept: list[int] = []
     dependencies = {}
     for j, column in enumerate(columns.T):
-        size, known = len(kept), basis[: len(kept)]
+        size = len(kept)
+        known = basis[: len(kept)]
         coordinates = known @ column
         residual = column - coordinates @ known
         residual -= (known @ residual) @ known  # Gram-Schmidt needs a second pass
-        slopes, length = inverse[:size, :size] @ coordinates, np.linalg.norm(residual)
+        slopes = inverse[:size, :size] @ coordinates
+        length = np.linalg.norm(residual)
         tolerance = _tolerance(np.append(slopes * noise[kept], noise[j]))
         if length > tolerance:
             basis[size] = residual / length
@@ -131,7 +133,8 @@ def _copies(root: Floats, noise: Floats) -> Dependencies:
     for alike in np.split(order, np.flatnonzero(np.diff(signature[order]) > tolerances.max()) + 1):
         alike = np.sort(alike)
         while len(alike) > 1:
-            first, alike = alike[:1], alike[1:]
+            first = alike[:1]
+            alike = alike[1:]
             misfit = 1 - np.abs(columns[:, first[0]] @ columns[:, alike])
             same = misfit < np.maximum(tolerances[first], tolerances[alike]) ** 2
             copies.update(dict.fromkeys(alike[same].tolist(), first))

@@ -36,10 +36,12 @@ class Relations:
     @classmethod
     def among(cls, table: Table, groups: Sequence[Indices], constant: Indices) -> "Relations":
         """Solve for the last column of each group from the others."""
-        weights, totals = np.zeros((len(groups), table.n_features)), np.empty(len(groups))
+        weights = np.zeros((len(groups), table.n_features))
+        totals = np.empty(len(groups))
         for i, columns in enumerate(groups):
             seen = table.select(columns).complete
-            parents, child = seen.total_root[:, :-1], seen.total_root[:, -1]
+            parents = seen.total_root[:, :-1]
+            child = seen.total_root[:, -1]
             sizes = np.linalg.norm(parents, axis=0)
             slopes = np.linalg.lstsq(parents / sizes, child)[0] / sizes
             weights[i, columns] = np.append(slopes, -1)

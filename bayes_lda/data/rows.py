@@ -74,7 +74,8 @@ class ScaledRows:
     def reduced(self) -> "ScaledRows":
         """The same likelihood in as few rows as each pattern needs."""
         n_classes = self.design.shape[1]
-        parts, untouched = [], np.ones(len(self), dtype=bool)
+        parts = []
+        untouched = np.ones(len(self), dtype=bool)
         for rows in group_by_pattern(self.missing):
             observed = ~self.missing[rows[0]]
             if len(rows) <= n_classes + observed.sum():
@@ -94,7 +95,8 @@ class ScaledRows:
         Normal(0, precision).
         """
         residuals = np.where(self.missing, 0.0, self.values - self.design @ means)
-        pull, flat = noise - residuals @ precision, precision.reshape(len(precision), -1)
+        pull = noise - residuals @ precision
+        flat = precision.reshape(len(precision), -1)
         for batch in self._batches:
             block = flat.take(batch.cells, axis=1)
             solved = np.linalg.solve(block, pull[:, batch.rows, batch.columns])
@@ -113,7 +115,8 @@ class ScaledRows:
     @cached_property
     def _batches(self) -> list["_Batch"]:
         """Patterns of equally many rows and gaps, so that one batched solve serves them all."""
-        patterns, lacking = group_by_pattern(self.missing), self.missing.sum(axis=1)
+        patterns = group_by_pattern(self.missing)
+        lacking = self.missing.sum(axis=1)
         by_shape: dict[tuple[int, int], list[Indices]] = {}
         for alike in patterns:
             # With few gaps a row is cheaper alone than in a batch of its pattern's own shape.

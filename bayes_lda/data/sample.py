@@ -63,7 +63,8 @@ class RowSample:
         return RowSample(values[kept], codes[kept], weights[kept], totals, earlier)
 
     def reweighted(self, factor: float) -> "RowSample":
-        weights, totals = factor * self.weights, factor * self.totals
+        weights = factor * self.weights
+        totals = factor * self.totals
         return replace(self, weights=weights, totals=totals, earlier=factor * self.earlier)
 
 

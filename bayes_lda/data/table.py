@@ -70,7 +70,8 @@ class Table:
             return counts, moments.means, np.linalg.norm(moments.root, axis=0) / np.sqrt(moments.n)
         rows = self.as_rows()
         seen, values = ~rows.missing, np.nan_to_num(rows.values)
-        counts, totals = np.square(rows.design).T @ seen, rows.design.T @ values
+        counts = np.square(rows.design).T @ seen
+        totals = rows.design.T @ values
         counts[counts < 1e-14 * self.class_sizes.sum()] = 0
         column_counts = np.where(counts.any(axis=0), counts.sum(axis=0), 1)
         overall = np.tile(totals.sum(axis=0) / column_counts, (len(counts), 1))
@@ -91,7 +92,8 @@ class Table:
                 f"Labels {listing(other.classes)} are of another type than the earlier "
                 f"{listing(self.classes)}."
             )
-        classes, schema = np.union1d(self.classes, other.classes), self.schema.merge(other.schema)
+        classes = np.union1d(self.classes, other.classes)
+        schema = self.schema.merge(other.schema)
         if self.has_gaps or other.has_gaps:
             check_classes_with_gaps(len(classes))
         first, second = (table.recode(schema)._among(classes) for table in (self, other))
@@ -153,11 +155,9 @@ class Table:
         """The table with sampling weights scaled to the number of rows that they are worth."""
         if self.weights.whole:
             return self
-        factor, moments, rows = (
-            self.weights.factor(len(self.classes)),
-            self.complete,
-            self.incomplete,
-        )
+        factor = self.weights.factor(len(self.classes))
+        moments = self.complete
+        rows = self.incomplete
         root = np.sqrt(factor)
         return replace(
             self,
@@ -167,12 +167,11 @@ class Table:
         )
 
     def _among(self, classes: Labels) -> "Table":
-        places, moments, rows = (
-            np.searchsorted(classes, self.classes),
-            self.complete,
-            self.incomplete,
-        )
-        counts, means = np.zeros(len(classes)), np.zeros((len(classes), self.n_features))
+        places = np.searchsorted(classes, self.classes)
+        moments = self.complete
+        rows = self.incomplete
+        counts = np.zeros(len(classes))
+        means = np.zeros((len(classes), self.n_features))
         design = np.zeros((len(rows), len(classes)))
         counts[places], means[places], design[:, places] = (
             moments.counts,

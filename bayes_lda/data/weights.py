@@ -50,7 +50,8 @@ class WeightSums:
         return cls(int(np.count_nonzero(weights)), weights.sum(), float(weights @ weights), whole)
 
     def __add__(self, other: "WeightSums") -> "WeightSums":
-        rows, total = self.rows + other.rows, self.total + other.total
+        rows = self.rows + other.rows
+        total = self.total + other.total
         return WeightSums(rows, total, self.squares + other.squares, self.whole and other.whole)
 
     def factor(self, n_classes: int) -> float:

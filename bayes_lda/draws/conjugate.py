@@ -68,7 +68,8 @@ class ConjugateDraws(LinearDraws):
 
     @cached_property
     def covariance(self) -> FactoredCovariance:
-        scale, divisor = self.law.scale, self.law.dof - self.mu.shape[2] - 1
+        scale = self.law.scale
+        divisor = self.law.dof - self.mu.shape[2] - 1
         return FactoredCovariance(scale.root / np.sqrt(divisor), scale.ridge / divisor)
 
     def marginal_coef(self, seen: Seen) -> Floats:
@@ -87,6 +88,7 @@ class ConjugateDraws(LinearDraws):
     @classmethod
     def restore(cls, units: Units, arrays: dict[str, np.ndarray]) -> Self:
         scale = FactoredCovariance(arrays["scale_root"], float(arrays["strength"]))
-        dof, seed = float(arrays["dof"]), int(arrays["seed"])
+        dof = float(arrays["dof"])
+        seed = int(arrays["seed"])
         law = InverseWishartLaw(scale, dof, arrays["location"], arrays["mixing"], seed)
         return cls(units, arrays["pi"], arrays["mu"], arrays["coef"], law)

@@ -20,7 +20,8 @@ def as_proportions(priors: Any, training: Training) -> Floats:
     if not isinstance(priors, Mapping | pd.Series):
         refuse_own_order(training, "priors", "a mapping by label")
     else:
-        given, labels = dict(priors), classes.tolist()
+        given = dict(priors)
+        labels = classes.tolist()
         if set(given) != set(labels):
             error = NotEnoughDataError if set(given) > set(labels) else ValueError
             raise error(f"priors has labels {listing(given)}, but y has {listing(labels)}.")
@@ -76,7 +77,8 @@ def _as_costs(costs: Any, classes: Labels) -> Floats:
         if not set(costs.index) == set(costs.columns) == set(labels):
             raise ValueError(f"The index and columns of costs must both be {listing(labels)}.")
         costs = costs.reindex(index=labels, columns=labels)
-    matrix, size = as_numbers(costs, "costs"), len(classes)
+    matrix = as_numbers(costs, "costs")
+    size = len(classes)
     if matrix.shape != (size, size):
         raise ValueError(
             f"costs must have shape ({size}, {size}), with a row for each true class and a column "

@@ -47,7 +47,8 @@ def in_blocks[T](
 
     Missing cells come filled, in a way that only a marginal for their pattern can read.
     """
-    units, size = training.units, _block_rows(width, X.shape[1])
+    units = training.units
+    size = _block_rows(width, X.shape[1])
     for_complete = for_pattern(Seen.everything(len(units.kept)))
     incomplete: list[Indices] = []
     for block in tracked(list(blocks(len(X), size)), "Predicting"):
@@ -80,8 +81,10 @@ def _pattern(present: Mask, training: Training) -> tuple[Seen, Callable[[Floats]
     """
     units, relations = training.units, training.relations
     observed, helpful = np.split(present, [len(units.kept)])
-    lacking, standing_in = units.kept[~observed], relations.determined[helpful]
-    seen, to_features = Seen.of(observed), np.empty((0, len(lacking)))
+    lacking = units.kept[~observed]
+    standing_in = relations.determined[helpful]
+    seen = Seen.of(observed)
+    to_features = np.empty((0, len(lacking)))
     if len(standing_in):
         slopes = relations.slopes()[helpful][:, units.kept] * units.scale
         sizes = np.linalg.norm(slopes, axis=1, keepdims=True)

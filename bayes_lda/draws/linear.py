@@ -28,7 +28,8 @@ class LinearScorer(Scorer):
 
     def __init__(self, units: Units, coef: Floats, offset: Floats) -> None:
         self.units, self.coef, self.offset = units, coef, offset
-        self.n_draws, self.n_classes = len(coef), max(coef.shape[1], 2)
+        self.n_draws = len(coef)
+        self.n_classes = max(coef.shape[1], 2)
         # Centring is a pass over the rows, worth making only if an offset would cost digits.
         self._centres = (np.abs(units.centre) > 1e3 * units.scale).any()
 

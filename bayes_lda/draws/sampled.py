@@ -78,12 +78,16 @@ class SampledDraws(LinearDraws):
 
     def marginal_coef(self, seen: Seen) -> Floats:
         # This form's cost is in the few features that are missing.
-        coef, missing = self.coef * self.units.scale, np.flatnonzero(~seen.observed)
+        coef = self.coef * self.units.scale
+        missing = np.flatnonzero(~seen.observed)
         rows = self.precisions[:, missing]
-        block, pull = rows[..., missing], coef[..., missing].mT
+        block = rows[..., missing]
+        pull = coef[..., missing].mT
         if len(seen.combinations):
             hidden = seen.hidden()
-            rows, block, pull = hidden @ rows, hidden @ block @ hidden.T, hidden @ pull
+            rows = hidden @ rows
+            block = hidden @ block @ hidden.T
+            pull = hidden @ pull
         marginal = coef - np.linalg.solve(block, pull).mT @ rows
         return seen.put(seen.take(marginal))  # exactly zero on what is hidden
 

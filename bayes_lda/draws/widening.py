@@ -50,7 +50,8 @@ def widening(draws: Draws, training: Training) -> float:
     means = draws.mean_means
     rows = training.units.standardise(training.relations.recover(sample.values))
     rows = means[sample.codes] + _filled(rows - means[sample.codes], covariance)
-    white, white_means = covariance.power(rows, -0.5), covariance.power(means, -0.5)
+    white = covariance.power(rows, -0.5)
+    white_means = covariance.power(means, -0.5)
     probes = _nearest_boundary(white, white_means, draws.pi.mean(axis=0), sample.totals)
     residuals = white - white_means[sample.codes]
 
@@ -91,7 +92,8 @@ def _pulls(residuals: Floats, sample: RowSample, probes: _Probes, moments: Momen
 def _filled(residuals: Floats, covariance: FactoredCovariance) -> Floats:
     """The residuals, with each missing cell at its conditional mean."""
     missing = np.isnan(residuals)
-    residuals, lacking = np.nan_to_num(residuals), np.flatnonzero(missing.any(axis=1))
+    residuals = np.nan_to_num(residuals)
+    lacking = np.flatnonzero(missing.any(axis=1))
     for row, pull in zip(lacking, covariance.power(residuals[lacking], -1), strict=True):
         columns = np.flatnonzero(missing[row])
         residuals[row, columns] = -covariance.solve_block(columns, pull[columns])
@@ -118,15 +120,18 @@ def _nearest_boundary(white: Floats, white_means: Floats, pi: Floats, totals: Fl
 
 def _normal_variance(probes: _Probes, moments: Moments) -> Floats:
     """The sum of squared pulls that normal rows would have."""
-    squares, product = np.vecdot(probes.offsets, probes.offsets), np.vecdot(*probes.offsets)
+    squares = np.vecdot(probes.offsets, probes.offsets)
+    product = np.vecdot(*probes.offsets)
     by_covariance = (np.square(squares).sum(axis=0) - 2 * product**2) / (2 * moments.dof)
     return by_covariance + (squares / moments.counts[probes.classes]).sum(axis=0)
 
 
 def _posterior_variance(draws: Draws, points: Floats, probes: _Probes) -> Floats:
-    scorer, variances = draws.marginal(Seen.everything(len(draws.units.kept))), []
+    scorer = draws.marginal(Seen.everything(len(draws.units.kept)))
+    variances = []
     for block in blocks(len(points), 8 * CACHE_VALUES // (len(draws) * draws.n_classes)):
-        scores, own = scorer.scores(points[block]), np.arange(block.stop - block.start)
+        scores = scorer.scores(points[block])
+        own = np.arange(block.stop - block.start)
         first, second = scores[own, probes.classes[:, block]]
         variances.append((first - second).var(axis=1))
     return np.concatenate(variances)

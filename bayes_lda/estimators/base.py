@@ -1,91 +1,31 @@
-"""The scikit-learn interface that the estimators share. It holds a ``Fit``, and little else."""
+"""What both estimators answer from their ``Fit``: predictions, the projection, and estimates."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import replace
-from numbers import Integral
-from os import PathLike
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 from sklearn import base
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from bayes_lda.data.containers import as_matrix, check_aligned
-from bayes_lda.data.labels import encode_labels
-from bayes_lda.data.table import Table
-from bayes_lda.data.training import Training, read_table
-from bayes_lda.data.validation import DataWarning, NotEnoughDataError
-from bayes_lda.draws.decisions import as_proportions, decide, refuse_own_order
+from bayes_lda.data.containers import check_aligned
+from bayes_lda.draws.decisions import decide, refuse_own_order
 from bayes_lda.draws.fisher import project
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
-from bayes_lda.estimators.file.contents import save
 from bayes_lda.estimators.fit import Fit
-from bayes_lda.inference.method import Estimate, Method
+from bayes_lda.estimators.fitting import FitHolder
 from bayes_lda.support.arrays import Floats, Labels
-from bayes_lda.support.kinds import KINDS, Named
-from bayes_lda.support.printing import listing
 
 
 class BaseLDA(
-    Named,
     base.ClassNamePrefixFeaturesOutMixin,
     base.ClassifierMixin,
     base.TransformerMixin,
-    base.BaseEstimator,
+    FitHolder,
 ):
-    """The methods and fitted attributes of both estimators.
+    """The predictions and fitted attributes of both estimators.
 
     For ``BayesianLDA``, estimates are posterior means.
     """
-
-    priors: Any
-    n_components: int | None
-    _fit: Fit | None = None
-    _held: tuple[Table, str] | None = None
-    """Batches that cannot be fitted yet, and the reason."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit afresh. A fit that fails leaves the estimator as it was.
-
-        Parameters
-        ----------
-        X : array or frame of shape (rows, features)
-            NumPy, pandas, polars or Dask. NaN marks a cell as missing at random.
-        y : array of shape (rows,)
-        sample_weight : array of shape (rows,), optional
-            Counts: a weight of 3 is three copies of the row.
-        """
-        method = self._method()
-        return self.hold(self._fitted(_read(method, X, y, sample_weight), method))
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows and refit. The result is that of one ``fit`` on all the batches.
-
-        While the batches cannot be fitted (with one class, say), they are held, and any earlier
-        fit stands. ``classes`` is optional, and only restricts the labels accepted.
-        """
-        method, earlier = self._method(), self._earlier_batches()
-        if earlier is not None:
-            earlier.schema.check(as_matrix(X))
-        table = _read(method, X, y, sample_weight)
-        expected = None if earlier is None else earlier.expected
-        if classes is not None:
-            expected = encode_labels(classes, len(classes))[0]
-            if unknown := set(table.classes) - set(expected):
-                raise ValueError(f"y has labels {listing(unknown)} that are not in classes.")
-        table = table if earlier is None else earlier.merge(table)
-        if expected is not None:
-            table = replace(table, expected=expected)
-        try:
-            return self.hold(self._fitted(table, method))
-        except NotEnoughDataError as error:
-            if self._fit is not None:
-                message = f"These rows are held, and the earlier fit stands for now. {error}"
-                warnings.warn(message, DataWarning, stacklevel=2)
-            return self.hold(self._fit, (table, str(error)))
 
     def predict(self, X: Any, threshold: float | None = None, costs: Any = None) -> Labels:
         """Classify rows: by default as the most probable class.
@@ -99,6 +39,15 @@ class BaseLDA(
         costs : (classes, classes) array, or frame indexed by label, optional
             ``costs[i][j]`` is the cost of predicting class j when the truth is class i. Predicts
             the class of least expected cost.
+
+        Returns
+        -------
+        (rows,) array of labels
+
+        Examples
+        --------
+        >>> fit.predict(X[::50])
+        array([0, 1, 2])
         """
         if costs is not None and not isinstance(costs, pd.DataFrame):
             refuse_own_order(self.fit_.training, "costs", "a frame indexed by label")
@@ -106,56 +55,99 @@ class BaseLDA(
         return self.classes_[decide(scores, self.classes_, threshold, costs)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Class probabilities (rows, classes), averaged over a posterior's draws (eq. 4)."""
+        """Class probabilities, averaged over a posterior's draws (eq. 4).
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        (rows, classes) array
+
+        Examples
+        --------
+        >>> fit.predict_proba(X[:1]).round(2)
+        array([[1., 0., 0.]])
+        """
         return self.fit_.among_classes(self.fit_.probabilities(self._values(X)), 0)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Their logarithms, which stay finite and accurate far from the training data."""
+        """Log probabilities, which stay finite and accurate far from the training data.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        (rows, classes) array
+
+        Examples
+        --------
+        >>> bool(fit.predict_log_proba(100 * X[:1]).min() < -1000)
+        True
+        """
         return log_softmax(self._scores(X), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of ``classes_[1]``; with more classes, log probabilities plus a constant."""
+        """The log-odds of ``classes_[1]``; with more classes, log probabilities plus a constant.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        (rows,) array for two classes, or else (rows, classes)
+
+        Examples
+        --------
+        >>> fit.decision_function(X).shape
+        (150, 3)
+        """
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def transform(self, X: Any) -> Floats:
-        """Project rows on Fisher's axes, which have unit variance within classes (eq. 16)."""
+        """Project rows on Fisher's axes, which have unit variance within classes (eq. 16).
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        (rows, components) array
+
+        Examples
+        --------
+        >>> fit.transform(X).shape
+        (150, 2)
+        """
         fit = self.fit_
         projected = project(fit.axes, fit.draws.covariance, fit.training, self._values(X))
         return projected[:, : fit.n_components]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that ``predict`` classifies correctly."""
+        """The share of rows that ``predict`` classifies correctly.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for ``fit``.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> fit.score(X, y)
+        0.98
+        """
         check_aligned(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
-
-    def with_priors(self, priors: Any) -> Self:
-        """Return a copy with other class proportions. Only the intercepts move; nothing refits."""
-        fit = self.fit_.with_proportions(as_proportions(priors, self.fit_.training))
-        return base.clone(self).set_params(priors=priors).hold(fit, self._held)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fit to one NetCDF file, which ``load`` and ArviZ open.
-
-        An earlier file at ``path`` is replaced only once the new one is whole.
-        """
-        fit = replace(self.fit_, table=self._held[0]) if self._held else self.fit_
-        # A subclass is saved as the estimator that it extends, with that one's parameters.
-        names = KINDS[self.kind]().get_params(deep=False)
-        save(path, self.kind, {name: getattr(self, name) for name in names}, fit)
-
-    def hold(self, fit: Fit | None, held: tuple[Table, str] | None = None) -> Self:
-        """Take ``fit`` as the fitted state. Nothing else changes that state."""
-        self._fit, self._held = fit, held
-        return self
-
-    @property
-    def fit_(self) -> Fit:
-        """The record that the analyses read. Its fields are not part of the API."""
-        if self._fit is None:
-            reason = self._held[1] if self._held else "Call fit first."
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. {reason}")
-        return self._fit
 
     @property
     def classes_(self) -> Labels:
@@ -225,18 +217,6 @@ class BaseLDA(
         costly = {"covariance_", "idata_"} if self._fit and len(self.features_) > 100 else set()
         return [name for name in object.__dir__(self) if name not in costly and hasattr(self, name)]
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._fit is not None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
-
-    def _method(self) -> Method:
-        """The settings, checked and frozen."""
-        raise NotImplementedError
-
     def _values(self, X: Any) -> Floats:
         return self.fit_.training.read(X)
 
@@ -248,56 +228,8 @@ class BaseLDA(
             values = np.concatenate([np.zeros_like(values), values])
         return self.fit_.among_classes(values, fill, axis=0)
 
-    def _earlier_batches(self) -> Table | None:
-        if self._held or self._fit is None:
-            return self._held and self._held[0]
-        if self._fit.table is None:
-            raise ValueError(
-                "partial_fit cannot continue a fit made by from_idata, or one with missing "
-                "cells that was loaded from a file. Fit again on all the rows."
-            )
-        return self._fit.table
-
-    def _fitted(
-        self, table: Table, method: Method, run: Callable[[Training], Estimate] | None = None
-    ) -> Fit:
-        training = method.prepare(table)
-        proportions = None if self.priors is None else as_proportions(self.priors, training)
-        components = min(_components(self.n_components, training), len(training.names))
-        estimate = (run or method.estimate)(training)
-        if estimate.diagnostics and (problems := estimate.diagnostics.problems):
-            warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
-        classes = (
-            table.classes if table.expected is None else np.union1d(table.classes, table.expected)
-        )
-        fit = Fit(table, training, method, estimate, components, classes)
-        return fit if proportions is None else fit.with_proportions(proportions)
-
 
 def linear_rule(fit: Fit) -> LinearScorer:
     """The coefficients and intercepts of each draw, which only a shared covariance has."""
     assert isinstance(fit.draws, LinearDraws)
     return fit.draws.rule
-
-
-def _read(method: Method, X: Any, y: Any, sample_weight: Any) -> Table:
-    matrix = as_matrix(X)
-    method.check_size(2, len(matrix.columns) if hasattr(matrix, "columns") else matrix.shape[1])
-    # A frame made here from another container has no index of the user's to check.
-    return read_table(
-        X if isinstance(matrix, pd.DataFrame) else matrix, y, sample_weight, method.needs
-    )
-
-
-def _components(asked: Any, training: Training) -> int:
-    n_features = training.units.n_columns
-    most = min(len(training.classes) - 1, n_features)
-    if asked is None:
-        return most
-    if not (isinstance(asked, Integral) and 1 <= int(asked) <= most):
-        error = NotEnoughDataError if asked in range(1, n_features + 1) else ValueError
-        raise error(
-            f"n_components must be a whole number from 1 to {most}, the lesser of features and "
-            f"classes - 1; got {asked!r}."
-        )
-    return int(asked)

@@ -25,10 +25,11 @@ class BayesianLDA(BaseLDA):
     priors : sequence, or mapping by label, optional
         Fixes the class proportions, which are otherwise learned.
     parameter_prior : LKJPrior or InverseWishartPrior, optional
-        The prior on the means and covariance; by default ``LKJPrior()``.
+        The prior on the means and covariance; by default ``LKJPrior()``, or
+        ``InverseWishartPrior()`` where that posterior would take more than a few seconds.
     sampler : {"auto", "gibbs", "nuts"}
         Both sample one posterior. ``"auto"`` takes Gibbs, which needs no compiling, wherever the
-        prior allows it.
+        prior allows it. Naming one keeps the LKJ prior.
     draws : int
         Draws kept from each chain. Fewer are kept past 4,194 classes x features, to bound memory.
     chains : int
@@ -40,6 +41,15 @@ class BayesianLDA(BaseLDA):
         How many of Fisher's axes ``transform`` returns; by default all.
     random_state : int, Generator, RandomState or None
         Seeds the draws, and every band and check made from the fit. A generator is not advanced.
+
+    Examples
+    --------
+    >>> import bayes_lda as bl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> fit = bl.BayesianLDA().fit(X, y)
+    >>> fit.diagnostics_.ok
+    True
     """
 
     kind = "BayesianLDA"
@@ -74,12 +84,24 @@ class BayesianLDA(BaseLDA):
         ----------
         idata : DataTree
             Its posterior has ``pi``, ``mu`` and ``Sigma`` in your units, as ``build_model``'s has.
+            Predictions use normal classes with those parameters, whatever your likelihood was.
         X, y
             The training rows, for their names, labels and scales.
         random_state : int, Generator, RandomState or None
             Seeds the bands and checks made from the fit.
+
+        Returns
+        -------
+        BayesianLDA
+            Any other variables are diagnosed, and kept in ``idata_``.
+
+        Examples
+        --------
+        >>> bl.BayesianLDA.from_idata(fit.idata_, X, y).sampler_
+        'external'
         """
-        estimator, method = cls(random_state=random_state), External(as_seed(random_state))
+        estimator = cls(random_state=random_state)
+        method = External(as_seed(random_state))
         fit = estimator._fitted(
             read_table(X, y, needs=method.needs), method, partial(read_idata, idata)
         )
@@ -87,15 +109,49 @@ class BayesianLDA(BaseLDA):
         return estimator.hold(replace(fit, table=None))
 
     def predict_proba_interval(self, X: Any, prob: float = 0.95) -> Interval:
-        """Credible intervals for the class probabilities, each part shaped (rows, classes)."""
+        """Intervals for the class probabilities, widened on the log-odds by ``widening_``.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+        prob : float
+
+        Returns
+        -------
+        Interval
+            Each part is shaped (rows, classes).
+
+        Examples
+        --------
+        >>> interval = fit.predict_proba_interval(X[133:134])
+        >>> bool(interval.lower[0, 2] < 0.5 < interval.upper[0, 2])
+        True
+        """
         check_prob(prob)
-        fit, values, widening = self.fit_, self._values(X), self.widening_
+        fit = self.fit_
+        values = self._values(X)
+        widening = self.widening_
         ends = fit.evaluate(lambda own, rows: own.probability_bounds(rows, prob, widening), values)
         estimate = fit.among_classes(fit.probabilities(values), 0)
         return Interval.around(estimate, fit.among_classes(ends, 0).swapaxes(0, 1), prob, widening)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """ArviZ's table of the proportions, means, sds, coefficients and intercepts."""
+        """ArviZ's table of the proportions, means, sds, coefficients and intercepts.
+
+        Parameters
+        ----------
+        prob : float
+
+        Returns
+        -------
+        DataFrame
+            The intervals of coefficients and intercepts are widened by ``widening_``.
+
+        Examples
+        --------
+        >>> round(float(fit.summary().loc["mu[0, sepal length (cm)]", "mean"]), 1)
+        5.0
+        """
         import arviz_stats
 
         check_prob(prob)
@@ -113,7 +169,21 @@ class BayesianLDA(BaseLDA):
         return table
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, and the prior's own as in ``parameter_prior__eta=3``."""
+        """Set parameters, and the prior's own as in ``parameter_prior__eta=3``.
+
+        Parameters
+        ----------
+        **params
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> bl.BayesianLDA().set_params(parameter_prior__eta=3).parameter_prior
+        LKJPrior(eta=3)
+        """
         prefix = "parameter_prior__"
         nested = {key.removeprefix(prefix): params.pop(key) for key in [*params] if prefix in key}
         if nested:
@@ -147,7 +217,7 @@ class BayesianLDA(BaseLDA):
 
     @property
     def parameter_prior_(self) -> ParameterPrior | None:
-        """The prior, with the ``eta`` or ``strength`` that was used."""
+        """The prior that was used, with what was chosen from the data filled in."""
         return self.fit_.estimate.chosen["parameter_prior"]
 
     @property

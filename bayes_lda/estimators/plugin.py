@@ -20,9 +20,23 @@ class PluginLDA(BaseLDA):
         ``"lsqr"`` solves the normal equations; ``"eigen"`` maximises Fisher's ratio.
     shrinkage : float or "auto", optional
         From 0 to 1: how far to shrink the covariance towards its diagonal. ``"auto"`` takes the
-        Ledoit-Wolf intensity.
+        Ledoit-Wolf intensity (eq. 7). With none, directions whose sd is under 1e-4 of the
+        features' are left out, unless the classes clearly differ along them.
     n_components : int, optional
         How many of Fisher's axes ``transform`` returns; by default all.
+
+    References
+    ----------
+    Ledoit and Wolf (2004), "A well-conditioned estimator for large-dimensional covariance
+    matrices", Journal of Multivariate Analysis 88(2).
+
+    Examples
+    --------
+    >>> import bayes_lda as bl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> bl.PluginLDA().fit(X, y).score(X, y)
+    0.98
     """
 
     kind = "PluginLDA"

@@ -133,7 +133,9 @@ def diagnose(
     )
     series = np.ascontiguousarray(np.hstack(columns).T).reshape(len(names), chains, -1)
     varying = np.ptp(series, axis=(1, 2)) > 0
-    names, owners, series = names[varying], owners[varying], series[varying]
+    names = names[varying]
+    owners = owners[varying]
+    series = series[varying]
     pieces = [_rank_diagnostics(series[block]) for block in blocks(len(series), 16)]
     rhat, bulk, tail = np.hstack(pieces)
     effective = np.minimum(bulk, tail)

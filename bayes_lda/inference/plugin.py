@@ -60,7 +60,9 @@ class PlugIn(Method):
         return moments.dof if self.covariance == "unbiased" else moments.n
 
     def estimate(self, training: Training) -> Estimate:
-        moments, units, divisor = training.moments, training.units, self.divisor(training.moments)
+        moments = training.moments
+        units = training.units
+        divisor = self.divisor(training.moments)
         automatic = self.shrinkage == "auto"
         shrinkage = ledoit_wolf_shrinkage(moments) if automatic else float(self.shrinkage or 0)
         if not shrinkage and training.rank < moments.n_features:
@@ -78,7 +80,8 @@ class PlugIn(Method):
         solver = choose_solver(covariance, training) if self.solver == "auto" else self.solver
         coef = score_vectors(SOLVERS[solver](covariance, training)[None]) / units.scale
         # Sums depend on memory order in their last bit, and a loaded fit must match to the bit.
-        mu, coef = units.restore(moments.means)[None].copy(), coef.copy()
+        mu = units.restore(moments.means)[None].copy()
+        coef = coef.copy()
         draws = PointEstimate(units, training.shares[None], mu, coef, covariance)
         return Estimate(draws, {"solver": solver, "shrinkage": shrinkage})
 
@@ -91,12 +94,14 @@ class PlugIn(Method):
         singular = len(covariance.root) < moments.n_features
         if covariance.ridge or singular or np.isnan(X[:, training.units.kept]).any():
             return scores
-        divisor, means = self.divisor(moments), covariance.power(moments.means, -0.5)
+        divisor = self.divisor(moments)
+        means = covariance.power(moments.means, -0.5)
         for block in blocks(len(X), CACHE_VALUES // means.size):
             own = np.arange(block.stop - block.start), codes[block]
             white = covariance.power(training.units.standardise(X[block]), -0.5)
             offsets = white[:, None] - means
-            residuals, sizes = offsets[own], moments.counts[codes[block], None]
+            residuals = offsets[own]
+            sizes = moments.counts[codes[block], None]
             weight = removed[block, None]
             inflation = sizes / (sizes - weight)
             offsets[own] *= inflation
@@ -133,7 +138,8 @@ def _firm_root(training: Training) -> Floats:
     if training.pivot > 0.1:
         return moments.root
     _, sds, axes = np.linalg.svd(moments.root / np.sqrt(moments.dof), full_matrices=False)
-    sds, axes = sds[: training.rank], axes[: training.rank]
+    sds = sds[: training.rank]
+    axes = axes[: training.rank]
     separation = np.square(moments.between_root @ axes.T).sum(axis=0) / sds**2
     # The least sample variances are too low by about the square of this. Repeated rows lower
     # them further, so that much is allowed twice.

@@ -125,10 +125,12 @@ class Sampling(Method):
 
     def _gibbs(self, training: Training) -> Estimate | None:
         """None if the prior is ours to choose, and this one proves slow."""
-        model, rng = self._model(training), np.random.default_rng(self.seed)
+        model = self._model(training)
+        rng = np.random.default_rng(self.seed)
         sampler = GibbsSampler(training, model, self.chains, self.draws, rng)
         pi = _proportions(training, self.chains * self.draws, rng)
-        thin, longest = first_thinning(training), longest_thinning(training)
+        thin = first_thinning(training)
+        longest = longest_thinning(training)
         spent = 0
         while True:
             try:

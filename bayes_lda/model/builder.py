@@ -32,12 +32,21 @@ def build_model(
     X : array or frame of shape (rows, features)
     y : array of shape (rows,)
     likelihood : {"rows", "moments"}
-        ``"rows"`` observes ``y`` as a categorical and ``x`` as a multivariate normal, and so gives
-        predictive draws. ``"moments"`` has the same density up to a constant, at a cost that does
-        not grow with the rows.
+        ``"rows"`` observes ``y`` as a categorical and each complete row of ``x`` as a normal in its
+        own class, and so gives predictive draws. ``"moments"`` has the same density up to a
+        constant, at a cost that does not grow with the rows.
     parameter_prior : LKJPrior, optional
     priors : sequence, or mapping by label, optional
         Fixes ``pi``.
+
+    Returns
+    -------
+    pymc.Model
+
+    Examples
+    --------
+    >>> bl.build_model(X, y).free_RVs
+    [pi, mu, Sigma]
     """
     prior = LKJPrior() if parameter_prior is None else parameter_prior
     if not isinstance(prior, LKJPrior):

@@ -55,7 +55,8 @@ def strength_and_spread(
     """
     _, sds, axes = np.linalg.svd(root, full_matrices=False)
     spanned = (sds > 1e-9 * sds[0]) & (np.arange(len(sds)) < np.ceil(dof))
-    eigenvalues, axes = sds[spanned] ** 2, axes[spanned]
+    eigenvalues = sds[spanned] ** 2
+    axes = axes[spanned]
     strengths = (
         np.geomspace(1e-14 * dof, 1e3 * dof, 171) if strength is None else np.array([strength])
     )
@@ -65,7 +66,8 @@ def strength_and_spread(
     quality = rules.separation / np.sqrt(np.maximum(rules.variance, np.finfo(float).tiny))
     best = max(rules.log_evidence.argmax(), quality.argmax())
 
-    (n_contrasts, p), chosen = contrasts.shape, float(strengths[best])
+    (n_contrasts, p) = contrasts.shape
+    chosen = float(strengths[best])
     precision_dof = chosen + p + dof + n_contrasts + 1
     separation = max(rules.separation[best], 0)
     unbiased = 1 / p + separation * precision_dof / (p * weight)

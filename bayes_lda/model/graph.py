@@ -24,7 +24,8 @@ RAGGED = {"gap_design", "gap_values", "gap_pattern", "pattern_observed", "patter
 def model_data(training: Training, model: Model) -> dict[str, np.ndarray]:
     """All that differs between two tables of one shape, so that one compiled model serves."""
     means, covariance = model.means, model.covariance
-    moments, p = covariance.rotate(training.table.complete), len(training.names)
+    moments = covariance.rotate(training.table.complete)
+    p = len(training.names)
     data: dict[str, np.ndarray] = {
         "counts": moments.counts,
         "class_means": moments.means,
@@ -126,7 +127,8 @@ class CovarianceTerm:
         """
         if self.bounds is None:
             return start * pt.exp(log_steps), log_steps.sum()
-        inputs, free = self.own_sds.owner.inputs, self._origin(start) + log_steps
+        inputs = self.own_sds.owner.inputs
+        free = self._origin(start) + log_steps
         sds = self.bounds.backward(free, *inputs) / self.unit
         return sds, (self.bounds.log_jac_det(free, *inputs) - np.log(self.unit)).sum()
 
@@ -153,9 +155,11 @@ def moments_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
 
 def gaps_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
     """The marginal log density of the incomplete rows' observed cells."""
-    means, factor = means @ data["axes"].T, data["axes"] @ factor
+    means = means @ data["axes"].T
+    factor = data["axes"] @ factor
     # Putting the identity in place of the missing block gives every pattern one shape.
-    seen, pattern = data["pattern_observed"], data["gap_pattern"]
+    seen = data["pattern_observed"]
+    pattern = data["gap_pattern"]
     blank = pt.eye(seen.shape[1]) * (1 - seen)[:, None]
     factors = pt.linalg.cholesky(factor @ factor.T * seen[:, None] * seen[:, :, None] + blank)
     residuals = (data["gap_values"] - data["gap_design"] @ means) * seen[pattern]

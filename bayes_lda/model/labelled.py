@@ -27,7 +27,8 @@ def labelled_model(
 ) -> pm.Model:
     """The model in the user's units and names; its row form if ``rows`` are given."""
     data = {name: pt.constant(value) for name, value in graph.model_data(training, model).items()}
-    class_means, covariance = _Means(training, model, data), _Covariance(training, model, data)
+    class_means = _Means(training, model, data)
+    covariance = _Covariance(training, model, data)
     coords = {"class": training.classes.tolist()} | dict.fromkeys(_MATRIX, training.names)
     with pm.Model(coords=coords) as labelled:
         if proportions is None:
@@ -44,7 +45,8 @@ def labelled_model(
             pm.Potential("labels", (training.moments.counts * pt.log(pi)).sum())
             pm.Potential("features", graph.moments_log_likelihood(data, means, factor))
         else:
-            X, codes = rows[0][:, training.units.kept].astype(float), rows[1].astype(int)
+            X = rows[0][:, training.units.kept].astype(float)
+            codes = rows[1].astype(int)
             complete = ~np.isnan(X).any(axis=1)
             pm.Categorical("y", p=pi, observed=codes)
             if complete.any():
@@ -113,7 +115,8 @@ class _Means(_Parameter):
         if not prior.on_axes:
             return density
         # With tau integrated out, the pooled contrasts are a Student t of 2 degrees of freedom.
-        scale, half = prior.scale[1:], prior.scale[1:].size / 2
+        scale = prior.scale[1:]
+        half = prior.scale[1:].size / 2
         squares = pt.square(contrasts[1:] / scale).sum() / 2
         normaliser = gammaln(1 + half) - half * np.log(2 * np.pi) - np.log(scale).sum()
         normaliser += np.log(prior.spread_rate)
@@ -130,7 +133,8 @@ class _Covariance(_Parameter):
         self.prior = graph.CovarianceTerm(data, model.stated.sd_dist, scale)
         self.axes = scale[:, None] * model.covariance.axes
         self.inverse_axes = model.covariance.inverse_axes / scale
-        self.correlations, self.start = CholeskyCorrTransform(len(scale)), self.axes @ self.axes.T
+        self.correlations = CholeskyCorrTransform(len(scale))
+        self.start = self.axes @ self.axes.T
 
     def origin(self) -> Any:
         return pt.zeros(self.prior.p * (self.prior.p + 1) // 2)

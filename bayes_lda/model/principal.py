@@ -34,7 +34,8 @@ def principal_prior(moments: Moments, rank: int, eta: float) -> CovariancePrior:
     shape = np.minimum(_BASE_SHAPE + np.maximum(tilt, 0) / 2, largest_shape)
     rate = _BASE_RATE * np.minimum(variances, 1) + np.maximum(-tilt, 0) / 2
     # The axes that no row spans are arbitrary. This shape is the same for any choice of them.
-    shape[rank:], rate[rank:] = largest_shape, max(largest_shape - dof / 2, _BASE_RATE)
+    shape[rank:] = largest_shape
+    rate[rank:] = max(largest_shape - dof / 2, _BASE_RATE)
     sds = np.sqrt(variances)
     return CovariancePrior(eta, shape, rate, directions * sds, (directions / sds).T)
 

@@ -26,7 +26,7 @@ class _Prior(Named):
 
 @dataclass(frozen=True, repr=False)
 class LKJPrior(_Prior):
-    """An LKJ prior on the correlations, with half-normal sds and normal class means (eq. 5, 6).
+    """An LKJ prior on the correlations, with priors on the sds and normal class means (eq. 5, 6).
 
     Whatever is left as None is scaled to the training sample. A value for each feature may be one
     number, a sequence in column order, or a mapping by column name. A value for each class and
@@ -36,7 +36,7 @@ class LKJPrior(_Prior):
     ----------
     eta : float, optional
         1 is uniform over correlation matrices, and larger values favour weaker correlations.
-        The default is 2, rising towards half the number of features as rows become scarce.
+        The default is at least 2, and rises to half the number of features as rows become scarce.
     mean : value for each class and feature, optional
         Where the class means are expected. It needs ``mean_scale``. By default they scatter about
         a common centre that is left to the data.
@@ -48,6 +48,21 @@ class LKJPrior(_Prior):
     sd_dist : PyMC distribution, optional
         Replaces the half-normal, as in ``pm.LogNormal.dist(0, 1)``. It is scalar or has one entry
         for each feature, and needs NUTS.
+    axes : {"auto", "principal", "features"}
+        Whose correlations are LKJ. ``"features"`` is the textbook prior, which misleads on strongly
+        correlated columns. ``"auto"`` takes it if you state ``eta``, ``sd_scale`` or ``sd_dist``,
+        or if the rows exceed the classes by under 7; otherwise the table's principal axes.
+
+    References
+    ----------
+    Lewandowski, Kurowicka and Joe (2009), "Generating random correlation matrices based on vines
+    and extended onion method", Journal of Multivariate Analysis 100(9).
+
+    Examples
+    --------
+    >>> textbook = bl.BayesianLDA(parameter_prior=bl.LKJPrior(axes="features")).fit(X, y)
+    >>> textbook.parameter_prior_
+    LKJPrior(eta=2.0, axes='features')
     """
 
     kind = "LKJPrior"
@@ -78,7 +93,12 @@ class InverseWishartPrior(_Prior):
     ----------
     strength : float, optional
         How many rows' worth of belief shrinks the covariance towards its diagonal. The default
-        maximises the marginal likelihood.
+        is chosen from the data, and is tiny where columns are nearly combinations of others.
+
+    Examples
+    --------
+    >>> bl.BayesianLDA(parameter_prior=bl.InverseWishartPrior()).fit(X, y).sampler_
+    'exact'
     """
 
     kind = "InverseWishartPrior"

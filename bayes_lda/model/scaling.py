@@ -25,7 +25,8 @@ def scale_prior(prior: LKJPrior, training: Training) -> Model:
         own_columns = (prior.eta, prior.sd_scale, prior.sd_dist)
         is_stated = any(value is not None for value in own_columns)
         axes = "features" if is_stated or training.moments.dof < _LEAST_DOF else "principal"
-    eta, p = _eta(prior.eta, axes, training), len(training.names)
+    eta = _eta(prior.eta, axes, training)
+    p = len(training.names)
     if axes == "principal" and p > 1:
         covariance = principal_prior(training.moments, training.rank, eta)
     else:
@@ -75,7 +76,8 @@ def _means_prior(prior: LKJPrior, training: Training, covariance: CovariancePrio
     if prior.mean is None:
         return exchangeable_means(moments.counts, _total_sds(moments), spread)
     mean = (aligned(prior, "mean", training, by_class=True) - units.centre) / units.scale
-    roots, pooled = np.sqrt(moments.counts)[:, None], np.zeros(len(mean), dtype=bool)
+    roots = np.sqrt(moments.counts)[:, None]
+    pooled = np.zeros(len(mean), dtype=bool)
     return MeansPrior(np.diag(1 / roots[:, 0]), roots * mean, roots * spread, pooled, 1.0, False)
 
 

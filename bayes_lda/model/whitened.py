@@ -88,7 +88,8 @@ def _contrasts(data: graph.Data, tau_squared: Any) -> tuple[Any, Any]:
     no funnel forms. Also returns the z-scores' log density.
     """
     free = pm.Flat("contrasts_whitened", shape=data["prior_scale"].type.shape)
-    variances, scale = data["guess_variances"], graph.contrast_scale(data, tau_squared)
+    variances = data["guess_variances"]
+    scale = graph.contrast_scale(data, tau_squared)
     trust = 1 / (1 + variances * (data["prior_scale"] / scale) ** 2)
     sds = pt.sqrt(trust * variances)
     rotated = trust * data["guess_contrasts"] + sds * free

@@ -47,6 +47,14 @@ def boundary(
     plugin : BoundaryBand, optional
         A plug-in fit's boundary over the same features, drawn dashed.
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.boundary(bl.boundary_band(fit, fisher=True, resolution=20), X, y)
     """
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y, or neither.")
@@ -58,10 +66,8 @@ def boundary(
     if X is not None:
         check_aligned(X=X, y=y)
         points = band.view.coordinates(X)
-        codes, shown = (
-            label_positions(y, band.classes, len(points)),
-            np.isfinite(points).all(axis=1),
-        )
+        codes = label_positions(y, band.classes, len(points))
+        shown = np.isfinite(points).all(axis=1)
         groups = [points[shown & (codes == k)] for k in range(len(band.classes))]
 
     ax = axes_or_new(ax)
@@ -126,7 +132,8 @@ def _frame(ax: Axes, band: BoundaryBand, points: Floats) -> None:
         if band.cutoff:
             ends = [band.cutoff.lower, band.cutoff.estimate, band.cutoff.upper]
             values = np.append(values, np.clip(ends, grid[0], grid[-1]))
-        low, high = np.nanmin(values), np.nanmax(values)
+        low = np.nanmin(values)
+        high = np.nanmax(values)
         pad = 0.05 * (high - low)
         limits = min(low, max(low - pad, grid[0])), max(high, min(high + pad, grid[-1]))
         ax.set(**{"ylim" if i else "xlim": limits})

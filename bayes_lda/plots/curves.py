@@ -45,13 +45,22 @@ def roc(
     points : OperatingPoint or several, optional
         Marked with their intervals.
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.roc(bl.roc_band(bl.loo(fit, X, y), positive=2))
     """
     ax, index = _unit_square(ax)
     pen: dict[str, Any] = {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
     ax.fill_between(band.fpr, band.lower, band.upper, color=colour(index), alpha=0.13, linewidth=0)
     ax.plot(band.fpr, np.transpose([band.lower, band.upper]), linewidth=0.5, alpha=0.7, **pen)
     (line,) = ax.plot(np.append(0, band.fpr), np.append(0, band.tpr), gid=_CURVE, **pen)
-    name, auc = band.positive if label is None else label, band.auc
+    name = band.positive if label is None else label
+    auc = band.auc
     entries: list[Entry] = [
         (Patch(facecolor=BAND, alpha=0.4), band.description.replace("the ", "the\n")),
         (line, f"{name}: AUC {auc.estimate:.3f} ({auc.lower:.3f} to {auc.upper:.3f})"),
@@ -81,6 +90,14 @@ def calibration(result: Calibration, *, label: str | None = None, ax: Axes | Non
     label : str, optional
         By default the positive class.
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.calibration(bl.calibration(bl.loo(fit, X, y), positive=2))
     """
     ax, index = _unit_square(ax)
     observed = result.observed

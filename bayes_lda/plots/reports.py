@@ -20,10 +20,19 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     ----------
     result : Comparison
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.comparison(bl.compare(bl.PluginLDA().fit(X, y), fit, X, y))
     """
     table = result.standardised
     table = table.iloc[np.sort(np.argsort(-table["bayes"].abs().to_numpy())[:_MOST_TERMS])]
-    ax, places = axes_or_new(ax, size=(6.4, 1.8 + 0.25 * len(table))), np.arange(len(table))
+    ax = axes_or_new(ax, size=(6.4, 1.8 + 0.25 * len(table)))
+    places = np.arange(len(table))
     ax.axvline(0, color=BAND, linewidth=0.8, linestyle="dotted")
     ax.hlines(places, table["lower"], table["upper"], color=colour(0))
     (posterior,) = ax.plot(table["bayes"], places, marker="o", color=colour(0))
@@ -49,6 +58,14 @@ def shared_covariance(checks: AssumptionChecks, *, ax: Axes | None = None) -> Ax
     ----------
     checks : AssumptionChecks
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.shared_covariance(bl.check_assumptions(fit, X, y))
     """
     ax, check = axes_or_new(ax), checks.shared_covariance
     ax.hist(check.replicated, 30, color=BAND, alpha=0.6)
@@ -67,6 +84,14 @@ def normality(checks: AssumptionChecks, *, ax: Axes | None = None) -> Axes:
     ----------
     checks : AssumptionChecks
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.normality(bl.check_assumptions(fit, X, y))
     """
     ax, expected = axes_or_new(ax), checks.expected_distances
     band = ax.fill_between(expected.estimate, expected.lower, expected.upper, color=BAND, alpha=0.4)

@@ -30,13 +30,15 @@ class FactoredCovariance:
 
     def power(self, rows: Floats, exponent: float) -> Floats:
         """Multiply ``rows`` by a power of the matrix, or of its pseudo-inverse if singular."""
-        axes, (gains, rest) = self.spectrum[1], self._gains(exponent)
+        axes = self.spectrum[1]
+        (gains, rest) = self._gains(exponent)
         flat = rows.reshape(int(np.prod(rows.shape[:-1])), rows.shape[-1])
         return ((flat @ axes.T * gains) @ axes + rest * flat).reshape(rows.shape)
 
     def solve_block(self, columns: Indices, vector: Floats) -> Floats:
         """Solve against the inverse matrix's block on ``columns``, by its smaller side."""
-        axes, (gains, rest) = self.spectrum[1][:, columns], self._gains(-1)
+        axes = self.spectrum[1][:, columns]
+        (gains, rest) = self._gains(-1)
         scaled = axes.T * gains
         if len(columns) <= len(axes):
             return np.linalg.solve(scaled @ axes + rest * np.eye(len(columns)), vector)

@@ -39,7 +39,16 @@ class Interval(Printable):
         return cls(a, b, c, prob, widening)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each estimate, indexed by its position."""
+        """One row for each estimate, indexed by its position.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = fit.predict_proba_interval(X[:2]).to_frame()
+        """
         shape = np.shape(self.estimate)
         index = pd.MultiIndex.from_product(map(range, shape)) if len(shape) > 1 else None
         parts = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}

@@ -130,6 +130,16 @@ def boundary_band(
         By default 4.5 sds beyond the class means.
     resolution : int
         Grid points along each axis, at most 1,000.
+
+    Returns
+    -------
+    BoundaryBand
+
+    Examples
+    --------
+    >>> band = bl.boundary_band(fit, ["petal length (cm)", "petal width (cm)"], resolution=20)
+    >>> band.undecided.shape
+    (20, 20)
     """
     fit = fit_of(fit)
     draws, training = fit.draws, fit.training

@@ -57,7 +57,8 @@ def _excursions(draws: Floats, pointwise: Floats) -> Floats:
     """How far each drawn surface (points, draws) strays at its worst, in pointwise half-widths."""
     lower, middle, upper = pointwise[..., None]
     deviation = draws - middle
-    above, below = np.maximum(upper - middle, 1e-12), np.minimum(lower - middle, -1e-12)
+    above = np.maximum(upper - middle, 1e-12)
+    below = np.minimum(lower - middle, -1e-12)
     return np.maximum(deviation / above, deviation / below).max(axis=0)
 
 
@@ -69,7 +70,8 @@ def find_cutoff(
     from scipy.optimize import brentq
 
     at_centre, one_sd_on = flat.log_odds(np.array([[centre], [centre + sd]]))
-    slopes, offsets = one_sd_on - at_centre, at_centre - threshold
+    slopes = one_sd_on - at_centre
+    offsets = at_centre - threshold
 
     def bounds(draws: Floats) -> Floats:
         return widened_bounds(draws, prob, factor)

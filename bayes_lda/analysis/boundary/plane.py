@@ -59,7 +59,9 @@ def slice_view(
     fit: Fit, features: Sequence[str | int] | str | int | None, at: Mapping[Any, float] | None
 ) -> View:
     """Show ``features``, and hold the others at the values in ``at`` or else at their means."""
-    training, units, at = fit.training, fit.training.units, at or {}
+    training = fit.training
+    units = fit.training.units
+    at = at or {}
     origin = np.zeros(len(units.kept))
     fixed = _positions(list(at), training)
     if not all(isinstance(v, Real) and np.isfinite(float(v)) for v in at.values()):
@@ -80,7 +82,8 @@ def slice_view(
     held = {names[j]: float(values[j]) for j in np.delete(np.arange(len(names)), shown)}
     origin[shown] = -units.centre[shown] / units.scale[shown]
     picks = 1.0 * (shown[:, None] == np.arange(len(names)))
-    steps, projection = picks / units.scale, picks * units.scale
+    steps = picks / units.scale
+    projection = picks * units.scale
     return View([names[j] for j in shown], held, origin, steps, projection, training)
 
 

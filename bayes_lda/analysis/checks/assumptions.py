@@ -101,14 +101,30 @@ def check_assumptions(
         outnumber the features and classes by 5.
     random_state : int, Generator or RandomState, optional
         By default the fit's own seed, or 0.
+
+    Returns
+    -------
+    AssumptionChecks
+
+    References
+    ----------
+    Mardia (1970), "Measures of multivariate skewness and kurtosis with applications",
+    Biometrika 57(3).
+
+    Examples
+    --------
+    >>> bl.check_assumptions(fit, X, y).shared_covariance.ok
+    False
     """
-    rng, fit = generator(fit, random_state), fit_of(fit)
+    rng = generator(fit, random_state)
+    fit = fit_of(fit)
     values, codes = labelled_rows(fit, X, y)
     rows, n_classes = fit.training.units.standardise(values), fit.draws.n_classes
     complete = ~np.isnan(rows).any(axis=1)
     members = [np.flatnonzero(complete & (codes == k)) for k in range(n_classes)]
     members = [rng.permutation(own)[:_MOST_ROWS] for own in members if len(own) > 1]
-    sizes, p = np.array([len(own) for own in members]), rows.shape[1]
+    sizes = np.array([len(own) for own in members])
+    p = rows.shape[1]
     if len(sizes) < 2 or sizes.sum() < p + len(sizes) + _SPARE_ROWS:
         raise ValueError(
             f"The checks need at least {p + n_classes + _SPARE_ROWS} complete rows for {p} "
@@ -124,7 +140,8 @@ def check_assumptions(
             results.append(_statistics(rng.standard_normal(rows.shape), sizes))
             bar.update()
     table, distances = (np.array(part) for part in zip(*results, strict=True))
-    spread, shape = table[:, 0], table[:, 1:]
+    spread = table[:, 0]
+    shape = table[:, 1:]
     # Scaling by all the values, the data's among them, keeps them exchangeable.
     centre = np.median(shape, axis=0)
     deviations = (shape - centre) / np.median(np.abs(shape - centre), axis=0)
@@ -156,7 +173,9 @@ def check_assumptions(
 
 def _statistics(rows: Floats, sizes: Indices) -> tuple[Floats, Floats]:
     """Covariance misfit, kurtosis and skewness of rows sorted by class; and sorted distances."""
-    starts, dofs, p = np.cumsum(sizes) - sizes, sizes - 1, rows.shape[1]
+    starts = np.cumsum(sizes) - sizes
+    dofs = sizes - 1
+    p = rows.shape[1]
     residuals = rows - np.repeat(np.add.reduceat(rows, starts) / sizes[:, None], sizes, axis=0)
     factor = np.linalg.cholesky(residuals.T @ residuals / dofs.sum())
     white = residuals @ np.linalg.inv(factor).T

@@ -28,6 +28,15 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
         With an LKJ prior, and every covariance draw stored (64 features at the default draws).
     X, y
         The training rows. Rows x draws may reach 2**27 (1 GB); ``loo`` has no such limit.
+
+    Returns
+    -------
+    DataTree
+
+    Examples
+    --------
+    >>> bl.pointwise_idata(fit, X, y)["log_likelihood"]["xy"].shape
+    (4, 1000, 150)
     """
     fit = fit_of(fit)
     draws, diagnostics = fit.draws, fit.estimate.diagnostics
@@ -73,7 +82,8 @@ def _log_prior(fit: Fit) -> Variables:
 
     The flat prior on the proportions adds nothing.
     """
-    stated, variables = fit.estimate.chosen["parameter_prior"], fit.draws.variables()
+    stated = fit.estimate.chosen["parameter_prior"]
+    variables = fit.draws.variables()
     model = scale_prior(stated, fit.training)
     prior = model.covariance
     inverse_axes = prior.inverse_axes / fit.training.units.scale

@@ -21,7 +21,8 @@ def typicality(fit: Any, X: Any) -> Floats:
 
     Class probabilities sum to 1 even for a row like none of the classes; a typicality under 0.01
     flags such a row. It is the largest over classes of an exact predictive tail probability, and
-    needs more training rows than features plus classes.
+    needs more training rows than features plus classes. It is 0 for a row that leaves a constant
+    column's value, or breaks a total that every training row obeys.
 
     Parameters
     ----------
@@ -32,6 +33,11 @@ def typicality(fit: Any, X: Any) -> Floats:
     Returns
     -------
     (rows,) array
+
+    Examples
+    --------
+    >>> bl.typicality(fit, 3 * X[:2]) < 0.01
+    array([ True,  True])
     """
     from scipy.spatial.distance import cdist
 
@@ -42,10 +48,12 @@ def typicality(fit: Any, X: Any) -> Floats:
             f"Typicality needs a covariance of full rank, and the training rows give rank "
             f"{training.rank} for {moments.n_features} features. Reduce the features first."
         )
-    values, scatter = training.read(X), FactoredCovariance(moments.root)
+    values = training.read(X)
+    scatter = FactoredCovariance(moments.root)
 
     def tail_probability(seen: Seen) -> Callable[[Floats], Floats]:
-        block, dof = seen.block(scatter), moments.dof - seen.size + 1
+        block = seen.block(scatter)
+        dof = moments.dof - seen.size + 1
         white_means = block.power(seen.take(moments.means), -0.5)
 
         def of_rows(rows: Floats) -> Floats:

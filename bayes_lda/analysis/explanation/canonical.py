@@ -83,6 +83,19 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     ----------
     fit : BayesianLDA or PluginLDA
     prob : float
+
+    Returns
+    -------
+    Canonical
+
+    References
+    ----------
+    Fisher (1936), "The use of multiple measurements in taxonomic problems", Annals of Eugenics 7.
+
+    Examples
+    --------
+    >>> bl.canonical(bl.PluginLDA().fit(X, y)).eigenvalues.round(2).tolist()
+    [32.19, 0.29]
     """
     check_prob(prob)
     fit = fit_of(fit)
@@ -92,7 +105,8 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     centred = fit.draws.mean_means - axes.origin
     values = _tables(ratio * axes.variances, axes.scalings, axes.loadings, sds, centred)
 
-    names, features = [f"LD{i + 1}" for i in range(len(axes.variances))], training.names
+    names = [f"LD{i + 1}" for i in range(len(axes.variances))]
+    features = training.names
     index = {"standardised": features, "structure": features, "centroids": training.classes}
     tables = {name: pd.DataFrame(values[name].T, labels, names) for name, labels in index.items()}
     sample = _sample_eigenvalues(training)

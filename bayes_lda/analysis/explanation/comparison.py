@@ -76,8 +76,18 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     X, y
         The rows to score, ideally not those fitted.
     prob : float
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> list(bl.compare(bl.PluginLDA().fit(X, y), fit, X, y).metrics)
+    ['plugin', 'bayes']
     """
-    one, many = fit_of(plugin), fit_of(bayes)
+    one = fit_of(plugin)
+    many = fit_of(bayes)
     if one.draws.is_posterior or not many.draws.is_posterior:
         raise TypeError("compare takes a PluginLDA first and a BayesianLDA second.")
     classes = one.training.classes

@@ -35,7 +35,16 @@ class Calibration(Printable):
     positive: Any
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each bin."""
+        """One row for each bin.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = bl.calibration(bl.loo(fit, X, y), positive=2).to_frame()
+        """
         bins = pd.DataFrame({"rows": self.counts, "predicted": self.predicted})
         return bins.join(self.observed.to_frame().rename(columns={"estimate": "observed"}))
 
@@ -61,6 +70,20 @@ def calibration(
         As for ``roc_band``, but the classifier must give probabilities.
     bins : int
         Of equal width.
+
+    Returns
+    -------
+    Calibration
+
+    References
+    ----------
+    Brown, Cai and DasGupta (2001), "Interval estimation for a binomial proportion", Statistical
+    Science 16(2).
+
+    Examples
+    --------
+    >>> int(bl.calibration(bl.loo(fit, X, y), positive=2, bins=4).counts.sum())
+    150
     """
     check_count("bins", bins, 1, 10**6)
     if X is not None and not hasattr(fit, "predict_proba"):

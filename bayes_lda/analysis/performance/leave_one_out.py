@@ -32,6 +32,20 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
     fit : BayesianLDA or PluginLDA
     X, y, sample_weight
         As they were fitted. Of a row that a whole number counts, one copy is left out.
+
+    Returns
+    -------
+    LeaveOneOut
+
+    References
+    ----------
+    Vehtari, Gelman and Gabry (2017), "Practical Bayesian model evaluation using leave-one-out
+    cross-validation and WAIC", Statistics and Computing 27(5).
+
+    Examples
+    --------
+    >>> float(bl.loo(bl.PluginLDA().fit(X, y), X, y).metrics["error"])
+    0.02
     """
     fit = fit_of(fit)
     values, codes, weights = training_rows(fit, X, y, sample_weight)
@@ -70,7 +84,8 @@ def _importance_sampled(
 ) -> tuple[Floats, Floats]:
     from arviz_stats.base import array_stats
 
-    scores, pareto_k = np.empty((len(X), fit.draws.n_classes)), np.full(len(X), np.inf)
+    scores = np.empty((len(X), fit.draws.n_classes))
+    pareto_k = np.full(len(X), np.inf)
     with progress_bar("Leave-one-out", len(X)) as bar:
         for rows, draws, densities in log_densities(fit, X, codes):
             densities *= removed[rows, None]

@@ -37,7 +37,16 @@ class OperatingPoint(Printable):
     precision: Interval
 
     def to_frame(self) -> pd.DataFrame:
-        """The three rates, with their bounds."""
+        """The three rates, with their bounds.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = bl.operating_point(bl.loo(fit, X, y), positive=2).to_frame()
+        """
         names = ["sensitivity", "specificity", "precision"]
         return pd.concat([getattr(self, name).to_frame() for name in names]).set_axis(names)
 
@@ -63,6 +72,20 @@ def operating_point(
         As for ``roc_band``.
     threshold : float
         On the log-odds of the positive class, or the margin of a classifier with no probabilities.
+
+    Returns
+    -------
+    OperatingPoint
+
+    References
+    ----------
+    Brown, Cai and DasGupta (2001), "Interval estimation for a binomial proportion", Statistical
+    Science 16(2).
+
+    Examples
+    --------
+    >>> bl.operating_point(bl.loo(fit, X, y), positive=2).sensitivity.estimate > 0.9
+    True
     """
     check_threshold(threshold, n_classes=2)
     scored = score_rows(fit, X, y, positive)
@@ -96,6 +119,22 @@ def auc_difference(
     first, second : fitted scikit-learn classifiers
     X, y, positive, prob
         As for ``roc_band``.
+
+    Returns
+    -------
+    Interval
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), "Comparing the areas under two or more correlated
+    receiver operating characteristic curves", Biometrics 44(3).
+
+    Examples
+    --------
+    >>> rivals = (bl.PluginLDA(shrinkage=amount).fit(X[::2], y[::2]) for amount in (0, 1))
+    >>> difference = bl.auc_difference(*rivals, X[1::2], y[1::2], positive=2)
+    >>> difference.lower < 0 < difference.upper
+    True
     """
     a = score_rows(first, X, y, positive, ranking_only=True)
     b = score_rows(second, X, y, a.positive, ranking_only=True)

@@ -56,7 +56,16 @@ class RocBand(Printable):
         return f"{percent(self.auc.prob)} {kind} band for the fitted classifier's true curve"
 
     def to_frame(self) -> pd.DataFrame:
-        """The curve and its bounds."""
+        """The curve and its bounds.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = bl.roc_band(bl.loo(fit, X, y), positive=2).to_frame()
+        """
         return pd.DataFrame({key: getattr(self, key) for key in ("fpr", "tpr", "lower", "upper")})
 
     def _sections(self) -> list[Section]:
@@ -96,6 +105,21 @@ def roc_band(
         Bootstrap replicates.
     random_state : int, Generator or RandomState, optional
         By default the fit's own seed, or 0.
+
+    Returns
+    -------
+    RocBand
+
+    References
+    ----------
+    Gu, Ghosal and Roy (2008), "Bayesian bootstrap estimation of ROC curve", Statistics in
+    Medicine 27(26).
+
+    Examples
+    --------
+    >>> half = bl.PluginLDA().fit(X[::2], y[::2])
+    >>> bl.roc_band(half, X[1::2], y[1::2], positive=2).auc.lower > 0.9
+    True
     """
     low, high = tails(prob)
     check_count("draws", draws, 20, 50_000)
@@ -130,7 +154,8 @@ def staircase(scored: Scores) -> Floats:
     rows it holds, and pieces too short to see are joined, so cost does not grow with the rows.
     """
     order = np.argsort(scored.scores)[::-1]
-    scores, truth = scored.scores[order], scored.truth[order]
+    scores = scored.scores[order]
+    truth = scored.truth[order]
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
     totals = np.cumsum(np.array([~truth, truth]) * scored.weights[order], axis=1)[:, ends]
     has_negatives, has_positives = np.diff(totals, prepend=0) > 0
@@ -152,7 +177,8 @@ def bootstrap(
     Also returns their areas without prior rows, and the share that one prior row in each class
     would have in each area.
     """
-    curves, (areas, shares) = np.empty((draws, len(_GRID))), np.empty((2, draws))
+    curves = np.empty((draws, len(_GRID)))
+    (areas, shares) = np.empty((2, draws))
     shapes = np.pad(pieces, [(0, 0), (1, 1)], constant_values=PRIOR_ROWS)[:, None]
     for block in blocks(draws, CACHE_VALUES // shapes.size):
         weights = rng.standard_gamma(shapes, (2, block.stop - block.start, shapes.shape[-1]))
@@ -184,7 +210,8 @@ def _corners(weights: Floats) -> Floats:
 
 def _envelope(curves: Floats, prob: float) -> tuple[Floats, Floats]:
     """The narrowest band of equal pointwise level that holds ``prob`` of the curves whole."""
-    ordered, draws = np.sort(curves, axis=1), curves.shape[1]
+    ordered = np.sort(curves, axis=1)
+    draws = curves.shape[1]
     depth = np.full(draws, draws)
     for values, sorted_values in zip(curves, ordered, strict=True):
         below = sorted_values.searchsorted(values, side="right") - 1

@@ -91,7 +91,9 @@ def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = Fal
         if X is not None or y is not None:
             raise ValueError("A leave-one-out result has its own rows: pass no X or y with it.")
         counted = fit.weights > 0
-        classes, codes, weights = fit.classes, fit.codes[counted], fit.weights[counted]
+        classes = fit.classes
+        codes = fit.codes[counted]
+        weights = fit.weights[counted]
         k = positive_position(classes, positive)
         scores = log_odds_against_rest(fit.scores[counted], k)
     else:
@@ -144,7 +146,8 @@ def log_odds(classifier: Any, X: Any, k: int, ranking_only: bool = False) -> Flo
 
 def placements(scores: Floats, among: Floats) -> Floats:
     """The share of ``among`` that each score exceeds, with ties counted half."""
-    ordered, order = np.sort(among), np.argsort(scores)
+    ordered = np.sort(among)
+    order = np.argsort(scores)
     below = sum(np.searchsorted(ordered, scores[order], side) for side in ("left", "right"))
     shares = np.empty(len(scores))
     shares[order] = below / (2 * len(among))
@@ -170,7 +173,8 @@ def metrics(
 
     scikit-learn's versions take probabilities, and so clip and tie the confident rows.
     """
-    n_classes, ranking = log_proba.shape[1], log_proba if ranking is None else ranking
+    n_classes = log_proba.shape[1]
+    ranking = log_proba if ranking is None else ranking
     weights = np.ones(len(codes)) if weights is None else weights
     truth = codes[:, None] == np.arange(n_classes)
     aucs = []

@@ -46,7 +46,8 @@ def open_tree(path: str | os.PathLike[str]) -> tuple[Any, bool]:
     import xarray as xr
 
     content = Path(path).read_bytes()
-    image, trailer = memoryview(content)[:-_TRAILER], content[-_TRAILER:]
+    image = memoryview(content)[:-_TRAILER]
+    trailer = content[-_TRAILER:]
     checked = trailer.startswith(_MARK)
     if checked and trailer != _trailer(image):
         raise damaged(path, "its checksum is wrong")

@@ -76,7 +76,22 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Return the estimator that ``save`` wrote. It predicts the same to the bit, without PyMC."""
+    """Return the estimator that ``save`` wrote. It predicts the same to the bit, without PyMC.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    BayesianLDA or PluginLDA
+
+    Examples
+    --------
+    >>> fit.save("iris.nc")
+    >>> bl.load("iris.nc").score(X, y)
+    0.98
+    """
     tree, checked = open_tree(path)
     with tree:
         version = int(tree.attrs.get(_VERSION, 0))
@@ -100,7 +115,8 @@ def load(path: str | PathLike[str]) -> Any:
 
 def _with_extras(contents: dict[str, Any], tree: Any) -> Any:
     """Build the estimator, given the dimensions of any variables from the user's own model."""
-    posterior, groups = tree["posterior"], _arrays(tree)
+    posterior = tree["posterior"]
+    groups = _arrays(tree)
     dims = {name: posterior[name].dims[2:] for name in contents["extras"]}
     contents["extras"] = {name: (dims[name], groups["posterior"][name]) for name in dims}
     labelled = {dim for own in dims.values() for dim in own if dim in posterior.coords}
@@ -134,7 +150,8 @@ def _estimator(contents: dict[str, Any], groups: Groups) -> Any:
     table = contents["batches"] and _table(
         groups["batches"], contents["batches"], estimate.widening
     )
-    method, n_components = contents["method"], contents["n_components"]
+    method = contents["method"]
+    n_components = contents["n_components"]
     fit = Fit(table, training, method, estimate, n_components, contents["classes"])
     return KINDS[contents["estimator"]](**contents["parameters"]).hold(fit)
 
@@ -198,5 +215,6 @@ def _training(arrays: dict[str, np.ndarray], described: dict[str, Any]) -> Train
     units = Units(len(arrays["stand_ins"]), arrays["kept"], arrays["centre"], arrays["scale"])
     names = ("relation_weights", "relation_totals", "determined", "constant", "stand_ins")
     relations = Relations(*(arrays[name] for name in names))
-    observed_means, gap_covariance = arrays["observed_means"], arrays["gap_covariance"]
+    observed_means = arrays["observed_means"]
+    gap_covariance = arrays["gap_covariance"]
     return Training(table, units, table.complete, observed_means, relations, gap_covariance)

@@ -15,8 +15,10 @@ type Record = dict[str, Any]
 def migrate(document: Any, tree: Any) -> tuple[Record, dict[str, Record]]:
     """Return the contents and the groups of arrays that the current format would hold."""
     saved = _plain(document, tree["bayes_lda"])
-    parameters, state = saved["settings"], saved["state"]
-    training, batches = state["_training"], state["_moments"]
+    parameters = saved["settings"]
+    state = saved["state"]
+    training = state["_training"]
+    batches = state["_moments"]
     density, posterior, constants = _draws(state["_rules"])
     groups = {"posterior": posterior, "density": constants, "training": _training(training)}
     contents = {
@@ -71,7 +73,8 @@ def _plain(value: Any, arrays: Any) -> Any:
 
 
 def _described(moments: Record, state: Record) -> Record:
-    columns, n = state["_training"]["scaling"]["names"], moments["counts"].sum()
+    columns = state["_training"]["scaling"]["names"]
+    n = moments["counts"].sum()
     naming = "none" if columns == [f"x{j}" for j in range(len(columns))] else "other"
     return {
         "columns": columns,
@@ -91,7 +94,8 @@ def _moments(moments: Record) -> Record:
 
 
 def _training(training: Record) -> Record:
-    scaling, weights = training["scaling"], training["relations"]["weights"]
+    scaling = training["scaling"]
+    weights = training["relations"]["weights"]
     ignored = np.delete(np.arange(len(scaling["names"])), scaling["kept"])
     # Each relation was solved for its last ignored column of weight -1.
     determined = np.array([ignored[row[ignored] == -1][-1] for row in weights], dtype=int)
@@ -112,11 +116,9 @@ def _training(training: Record) -> Record:
 
 def _draws(rules: Record) -> tuple[str, Record, Record]:
     """The density's kind, variables and constants. Format 1 held them in standard units."""
-    centre, scale, spread = (
-        rules["scaling"]["centre"],
-        rules["scaling"]["scale"],
-        rules["covariance"],
-    )
+    centre = rules["scaling"]["centre"]
+    scale = rules["scaling"]["scale"]
+    spread = rules["covariance"]
     variables = {
         "pi": rules["proportions"],
         "mu": centre + scale * rules["means"],

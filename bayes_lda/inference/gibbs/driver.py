@@ -47,14 +47,17 @@ class Statistics:
 def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model) -> State:
     """Draw each parameter given the others and the data."""
     means_prior, prior = model.means, model.covariance
-    sds, location, spread = means_prior.sds(state.spread), means_prior.location, state.spread
+    sds = means_prior.sds(state.spread)
+    location = means_prior.location
+    spread = state.spread
     if not means_prior.on_axes:
         observed = data.contrasts @ prior.axes.T
         precision = prior.inverse_axes.T @ state.precision @ prior.inverse_axes
         contrasts = draw_contrasts(rng, observed, precision, location, sds) @ prior.inverse_axes.T
     else:
         contrasts = draw_contrasts(rng, data.contrasts, state.precision, location, sds)
-        offsets, observed = contrasts[:, 1:], data.contrasts[..., 1:, :]
+        offsets = contrasts[:, 1:]
+        observed = data.contrasts[..., 1:, :]
         rate = means_prior.spread_rate
         spread = draw_spread(rng, offsets / means_prior.scale[1:], rate)
         factor = draw_stretch(rng, offsets, spread, observed, state.precision, rate)
@@ -62,7 +65,8 @@ def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model
         offsets *= factor[:, None, None]
 
     misses = data.contrasts - contrasts
-    scatter, covariance = data.scatter + misses.mT @ misses, state.covariance
+    scatter = data.scatter + misses.mT @ misses
+    covariance = state.covariance
     if extra := covariance_steps.latent_rows(data.n, prior):
         covariance = covariance_steps.reflect_sds(
             rng, covariance, state.precision, scatter, data.n, prior
@@ -95,7 +99,8 @@ class GibbsSampler:
         scarce = covariance_steps.latent_rows(start.n, model.covariance) > 0
         size = (p / 2 if scarce else p) * (len(basis) + 18) / 20 + len(table.incomplete) / 10
         lanes = _lanes(draws, size)
-        self.walkers, self.length = chains * lanes, draws // lanes
+        self.walkers = chains * lanes
+        self.length = draws // lanes
 
         estimates = np.linalg.solve(basis, start.means)
         self.data = Statistics(start.n, estimates, start.root.T @ start.root)
@@ -110,9 +115,11 @@ class GibbsSampler:
 
     def run(self, thin: int, pi: Floats) -> SampledDraws:
         """Warm up, then keep every ``thin``-th sweep."""
-        total, (n_classes, p) = len(pi), self.state.contrasts.shape[1:]
+        total = len(pi)
+        (n_classes, p) = self.state.contrasts.shape[1:]
         stride = storage_stride(total, p)
-        means, variances = np.empty((total, n_classes, p)), np.empty((total, p))
+        means = np.empty((total, n_classes, p))
+        variances = np.empty((total, p))
         coef = np.empty((total, n_scores(n_classes), p))
         matrices = np.empty((math.ceil(total / stride), p, p))
         axes = self.units.scale[:, None] * self.model.covariance.axes

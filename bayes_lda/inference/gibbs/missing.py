@@ -33,15 +33,19 @@ class Fillable:
 
     @classmethod
     def of(cls, rows: ScaledRows) -> Self:
-        n_classes, p = rows.design.shape[1], rows.values.shape[1]
-        parts, dofs, gains = [rows], [], np.ones(len(rows))
+        n_classes = rows.design.shape[1]
+        p = rows.values.shape[1]
+        parts = [rows]
+        dofs = []
+        gains = np.ones(len(rows))
         diagonal: list[int] = []
         for alike in group_by_pattern(rows.missing):
             weight = rows.counts[alike].sum()
             dof = round(weight - len(alike), 6)
             if dof < p and (dof < 0 or dof % 1):
                 # No rows can stand for a fraction of one, so the pattern's own carry its weight.
-                gains[alike], dof = np.sqrt(weight / len(alike)), 0
+                gains[alike] = np.sqrt(weight / len(alike))
+                dof = 0
             size = min(math.ceil(dof), p)
             blank = np.tile(np.where(rows.missing[alike[0]], np.nan, 0), (size, 1))
             parts.append(ScaledRows(np.zeros((size, n_classes)), blank, np.zeros(size)))
