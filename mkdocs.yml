@@ -25,6 +25,7 @@ plugins:
             filters: ["!^_", "!^(hold|fit_|kind)$"]
 nav:
   - Getting started: index.md
+  - Tables: tables.md
   - The model: model.md
   - The samplers: samplers.md
   - Reading the bands: bands.md
