@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
 from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.estimators.base import BaseLDA
@@ -25,7 +25,7 @@ def fit_of(estimator: Any) -> Fit:
 
 def labelled_rows(fit: Fit, X: Any, y: Any) -> tuple[Floats, Indices]:
     """The values of X, checked against the fit's columns, and each label's position."""
-    check_aligned(X=X, y=y)
+    X, y, _ = paired(X, y)
     values = fit.training.read(X)
     return values, label_positions(y, fit.training.classes, len(values))
 
@@ -37,7 +37,7 @@ def training_rows(
 
     Also returns how many rows each one was worth in the fit.
     """
-    check_aligned(X=X, y=y, sample_weight=sample_weight)
+    X, y, sample_weight = paired(X, y, sample_weight)
     values, codes = labelled_rows(fit, X, y)
     training, counts = fit.training, fit.training.moments.counts
     weights = as_weights(sample_weight, len(values))
@@ -54,8 +54,9 @@ def training_rows(
         same = (np.abs(misses) < 1e-4 * counts[:, None]).all()
     if not same:
         raise ValueError(
-            "X and y must be the rows that were fitted, with any sample_weight that they had, but "
-            "their class counts or means differ."
+            "X and y must be the rows that were fitted, but their class counts or means differ. "
+            "For a weighted fit, loo takes the same sample_weight; elsewhere, repeat each row as "
+            "often as it counts."
         )
     return values, codes, weights
 

@@ -1,5 +1,6 @@
 """Bring the containers that users pass down to three: arrays, pandas frames and Dask."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,17 @@ def as_matrix(X: Any) -> Any:
         raise ValueError("X holds dates or durations. Convert them to numbers first.")
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
+    if isinstance(X, np.ndarray) and X.dtype.kind in "OUT" and _holds_words(X):
+        raise ValueError("X is an array with text in it. For categories, pass a pandas frame.")
     precisions = [np.float64, np.float32]
     return check_array(
         X, dtype=precisions, ensure_all_finite=False, ensure_min_samples=0, input_name="X"
     )
+
+
+def _holds_words(X: np.ndarray) -> bool:
+    texts = pd.Series([cell for cell in X.ravel().tolist() if isinstance(cell, str)], dtype=object)
+    return bool(pd.to_numeric(texts, errors="coerce").isna().any())
 
 
 def check_expansion(n_rows: int, n_columns: int, form: str) -> None:
@@ -54,22 +62,29 @@ def check_expansion(n_rows: int, n_columns: int, form: str) -> None:
 
 
 def check_aligned(**given: Any) -> None:
-    """Refuse pandas objects that have one index in two orders, since rows pair by position."""
+    """Refuse pandas or xarray objects with one index in two orders, as rows pair by position."""
     indexed = [
-        (name, value.index)
-        for name, value in given.items()
-        if isinstance(value, pd.Series | pd.DataFrame)
+        (name, index) for name, value in given.items() if (index := row_index(value)) is not None
     ]
-    for position, (name, index) in enumerate(indexed):
-        for other_name, other in indexed[:position]:
-            if len(index) != len(other) or index.equals(other):
-                continue
-            if index.isin(other).all() and other.isin(index).all():
-                raise ValueError(
-                    f"{other_name} and {name} have the same index in different orders. To pair "
-                    f"rows by index, align them, as with {name}.reindex({other_name}.index). To "
-                    f"pair them by position, pass arrays, as with {name}.to_numpy()."
-                )
+    for (first_name, first), (second_name, second) in combinations(indexed, 2):
+        if len(first) != len(second) or first.equals(second):
+            continue
+        if first.isin(second).all() and second.isin(first).all():
+            raise misaligned(first_name, second_name)
+
+
+def row_index(value: Any) -> pd.Index | None:
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return value.index
+    return value.indexes.get(value.dims[0]) if hasattr(value, "indexes") and value.dims else None
+
+
+def misaligned(first: str, second: str) -> ValueError:
+    return ValueError(
+        f"{first} and {second} have the same index in different orders. To pair rows by index, "
+        f"align them, as with {second}.reindex({first}.index). To pair them by position, pass "
+        f"arrays, as with {second}.to_numpy()."
+    )
 
 
 def refuse_infinity(values: Floats, rows: Indices, names: list[str]) -> None:

@@ -38,6 +38,10 @@ def label_positions(y: Any, classes: Labels, n_rows: int) -> Indices:
 
 def has_own_order(y: Any) -> bool:
     """Whether y is an ordered categorical whose order is not the sorted one."""
+    if isinstance(y, pd.DataFrame):
+        y = y.squeeze(axis=1)
+    if getattr(getattr(getattr(y, "dtype", None), "pyarrow_dtype", None), "ordered", False):
+        y = pd.array(y).__arrow_array__()
     dtype = getattr(y.to_pandas() if hasattr(y, "to_pandas") else y, "dtype", None)
     ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
     return bool(ordered and not dtype.categories.is_monotonic_increasing)  # type: ignore[union-attr]

@@ -13,6 +13,7 @@ from bayes_lda.support.printing import listing
 
 _LEAST_OBSERVED = 0.05
 _LEAST_INFORMATION = 0.025  # of what complete rows would give
+_RIDGE = 3e-3  # so that columns which are nearly collinear in every row do not count as hidden
 
 type Reasons = dict[int, str]
 """For each column to ignore, why."""
@@ -46,10 +47,11 @@ def unpaired_columns(table: Table, names: np.ndarray) -> Reasons:
     centre, scale = rough.grand_mean, np.linalg.norm(rough.root, axis=0)
     rows = table.rescale(centre, scale).as_rows()
     moments = rough.rescale(centre, scale)
-    scatter = moments.root.T @ moments.root + 1e-9 * np.eye(len(scale))
+    scatter = moments.root.T @ moments.root + _RIDGE * np.eye(len(scale))
     residuals = rows.residuals(moments.means[None], symmetric_inverse(scatter)[None])[0]
     observed_share = table.observed[0].sum(axis=0) / moments.n
 
+    separation = _separation(table)
     reasons: Reasons = {}
     live = np.arange(len(scale))
     whitener = _whitener(scatter)
@@ -68,12 +70,23 @@ def unpaired_columns(table: Table, names: np.ndarray) -> Reasons:
         others = ~np.isin(live, group)
         if not (hidden.size and others.any()):
             continue
-        if observed_share[group[0]] < 0.5:
-            reasons |= dict.fromkeys(group.tolist(), "too seldom observed beside the others")
+        unpaired = live[others][_leading(hidden[others])]
+        # One side must go. An indicator that tells more of the class than its column does stays.
+        tells_more = separation[unpaired].sum() > max(separation[group].sum(), 10 * len(unpaired))
+        if tells_more or observed_share[group[0]] < 0.5:
+            reason = f"too seldom observed where {listing(names[unpaired], most=3)} vary"
+            reasons |= dict.fromkeys(group.tolist(), reason)
         else:
             reason = f"hardly varies where {names[group[0]]!r} is observed"
-            reasons |= dict.fromkeys(live[others][_leading(hidden[others])].tolist(), reason)
+            reasons |= dict.fromkeys(unpaired.tolist(), reason)
     return reasons
+
+
+def _separation(table: Table) -> Floats:
+    """Each column's F statistic between the classes, on its own cells."""
+    counts, means, sds = table.observed
+    offsets = means - np.average(means, axis=0, weights=counts)
+    return (counts * offsets**2).sum(axis=0) / sds**2 / (len(counts) - 1)
 
 
 def _whitener(scatter: Floats) -> Floats:
@@ -84,7 +97,9 @@ def _hidden_directions(design: Floats, residuals: Floats, whitener: Floats) -> F
     """(features, directions): those in which these rows have almost none of the whole scatter."""
     sizes = np.linalg.norm(design, axis=0)
     class_totals = design.T @ residuals / np.maximum(sizes, 1e-6)[:, None]
-    own_scatter = residuals.T @ residuals - class_totals.T @ class_totals
+    own_scatter = (
+        residuals.T @ residuals - class_totals.T @ class_totals + _RIDGE / 2 * np.eye(len(whitener))
+    )
     shares, directions = np.linalg.eigh(whitener @ own_scatter @ whitener.T)
     return whitener.T @ directions[:, shares < _LEAST_INFORMATION]
 

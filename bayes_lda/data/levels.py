@@ -29,7 +29,9 @@ def levels_of(column: pd.Series, name: str) -> list[Level]:
             column = column.cat.remove_unused_categories()
         levels = [_plain(level) for level in column.cat.categories]
     else:
-        levels = _texts(column.dropna().unique().tolist(), name)
+        cells = column.dropna()
+        all_text = pd.api.types.infer_dtype(cells) == "string"
+        levels = _texts((cells.unique() if all_text else cells).tolist(), name)
     if len(levels) > MAX_LEVELS:
         raise ValueError(_identifier_message(name, len(levels), len(column)))
     return levels
@@ -65,7 +67,7 @@ def merge_levels(first: list[Level], second: list[Level]) -> list[Level]:
 def _texts(values: list[Any], name: str) -> list[Level]:
     if others := [value for value in values if not isinstance(value, str)]:
         raise ValueError(
-            f"Column {name!r} holds {listing(others, most=3)}, but must be all numbers, all text "
+            f"Column {name!r} holds {listing(others[:1])}, but must be all numbers, all text "
             "or categorical. Drop it, or convert it: dates to the time elapsed, and a mixture "
             "with pandas.to_numeric or astype('category')."
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from bayes_lda.data.containers import as_matrix, check_aligned, refuse_infinity
+from bayes_lda.data.containers import as_matrix, refuse_infinity
 from bayes_lda.data.labels import encode_labels, has_own_order
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.rows import ScaledRows, check_classes_with_gaps
@@ -59,7 +59,6 @@ def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_O
     One pass sums products. If that would lose digits (wide or nearly collinear data), a
     second pass factorises the centred rows themselves.
     """
-    check_aligned(X=X, y=y, sample_weight=sample_weight)
     X = as_matrix(X)
     if not len(X):
         raise ValueError(f"X has 0 samples (shape {X.shape}), and a fit needs some.")

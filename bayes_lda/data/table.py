@@ -46,6 +46,10 @@ class Table:
         return self.complete.n_features
 
     @property
+    def all_classes(self) -> Labels:
+        return self.classes if self.expected is None else np.union1d(self.classes, self.expected)
+
+    @property
     def has_gaps(self) -> bool:
         return len(self.incomplete) > 0
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayes_lda.data.columns import informative_columns, settle_levels
 from bayes_lda.data.completion import complete, is_wide
-from bayes_lda.data.containers import as_matrix, is_dask
-from bayes_lda.data.distributed import distributed_table
+from bayes_lda.data.containers import as_matrix, check_aligned, is_dask
+from bayes_lda.data.distributed import distributed_table, paired
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.reduction import MOMENTS_ONLY, Needs, tabulate
 from bayes_lda.data.redundancy import DEPENDENT, rank, smallest_pivot
@@ -93,8 +93,9 @@ class Training:
 def read_table(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_ONLY) -> Table:
     """Reduce rows to a table, in memory or on a Dask cluster."""
     if is_dask(X):
-        X = as_matrix(X)
-    return (distributed_table if is_dask(X) else tabulate)(X, y, sample_weight, needs)
+        check_aligned(X=X, y=y, sample_weight=sample_weight)  # xarray keeps its index in memory
+        return distributed_table(as_matrix(X), y, sample_weight, needs)
+    return tabulate(*paired(X, y, sample_weight), needs)
 
 
 def prepare(table: Table, small_class: float = 0) -> Training:

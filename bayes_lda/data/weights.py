@@ -46,7 +46,7 @@ class WeightSums:
     def of(cls, weights: Floats | None, n_rows: int) -> Self:
         if weights is None:
             return cls(n_rows, n_rows, n_rows, True)
-        whole = bool((weights == np.rint(weights)).all())
+        whole = bool((np.abs(weights - np.rint(weights)) <= 1e-12 * weights).all())
         return cls(int(np.count_nonzero(weights)), weights.sum(), float(weights @ weights), whole)
 
     def __add__(self, other: "WeightSums") -> "WeightSums":

@@ -15,8 +15,11 @@ from bayes_lda.support.printing import listing
 
 
 def as_proportions(priors: Any, training: Training) -> Floats:
-    """Validate ``priors``, a sequence in class order or a mapping by label."""
-    classes = training.classes
+    """Validate ``priors``, a sequence in class order or a mapping by label.
+
+    Returns the proportions among the classes that have rows.
+    """
+    classes = training.table.all_classes
     if not isinstance(priors, Mapping | pd.Series):
         refuse_own_order(training, "priors", "a mapping by label")
     else:
@@ -33,11 +36,12 @@ def as_proportions(priors: Any, training: Training) -> Floats:
             f"priors must have length {len(classes)}, one value for each of the classes "
             f"{listing(classes)}; got shape {proportions.shape}."
         )
-    if (proportions <= 0).any():
+    if (proportions < 0).any() or not proportions[np.isin(classes, training.classes)].all():
         raise ValueError(f"priors must be positive, not negative or zero; got {proportions}.")
     if abs(proportions.sum() - 1) > 1e-6:
         raise ValueError(f"priors must sum to 1, but sum to {proportions.sum():g}.")
-    return proportions / proportions.sum()
+    seen = proportions[np.isin(classes, training.classes)]
+    return seen / seen.sum()
 
 
 def refuse_own_order(training: Training, name: str, remedy: str) -> None:

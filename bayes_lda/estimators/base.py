@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import log_softmax
 from sklearn import base
 
-from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.distributed import paired
 from bayes_lda.draws.decisions import decide, refuse_own_order
 from bayes_lda.draws.fisher import project
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
@@ -146,8 +146,7 @@ class BaseLDA(
         >>> fit.score(X, y)
         0.98
         """
-        check_aligned(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)
+        return super().score(*paired(X, y, sample_weight))
 
     @property
     def classes_(self) -> Labels:

@@ -30,8 +30,6 @@ class Fit:
     method : Method
     estimate : Estimate
     n_components : int
-    classes : (classes,)
-        Those of the training rows, and any others that ``partial_fit`` was told to expect.
     """
 
     table: Table | None
@@ -39,10 +37,14 @@ class Fit:
     method: Method
     estimate: Estimate
     n_components: int
-    classes: Labels
 
     def __repr__(self) -> str:
         return f"Fit({self.draws.kind}, {len(self.draws):,} draws)"
+
+    @cached_property
+    def classes(self) -> Labels:
+        """Those of the training rows, and any others that ``partial_fit`` was told to expect."""
+        return self.training.table.all_classes
 
     @property
     def draws(self) -> Draws:

@@ -8,12 +8,12 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn import base
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from bayes_lda.data.containers import as_matrix
 from bayes_lda.data.labels import encode_labels
+from bayes_lda.data.strays import refuse_stray_batch
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training, read_table
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
@@ -71,7 +71,8 @@ class FitHolder(Named, base.BaseEstimator):
         X, y, sample_weight
             As for ``fit``.
         classes : sequence, optional
-            The labels to expect. Others are refused, and one with no rows yet has probability 0.
+            The labels to expect. Others in this batch are refused, and one with no rows yet has
+            probability 0.
 
         Returns
         -------
@@ -90,10 +91,14 @@ class FitHolder(Named, base.BaseEstimator):
         table = _read(method, X, y, sample_weight)
         expected = None if earlier is None else earlier.expected
         if classes is not None:
-            expected = encode_labels(classes, len(classes))[0]
+            expected = encode_labels(
+                [*classes] if isinstance(classes, set) else classes, len(classes)
+            )[0]
             if unknown := set(table.classes) - set(expected):
                 raise ValueError(f"y has labels {listing(unknown)} that are not in classes.")
-        table = table if earlier is None else earlier.merge(table)
+        if earlier is not None:
+            refuse_stray_batch(table, earlier)
+            table = earlier.merge(table)
         if expected is not None:
             table = replace(table, expected=expected)
         try:
@@ -185,20 +190,15 @@ class FitHolder(Named, base.BaseEstimator):
         estimate = (run or method.estimate)(training)
         if estimate.diagnostics and (problems := estimate.diagnostics.problems):
             warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
-        classes = (
-            table.classes if table.expected is None else np.union1d(table.classes, table.expected)
-        )
-        fit = Fit(table, training, method, estimate, components, classes)
+        fit = Fit(table, training, method, estimate, components)
         return fit if proportions is None else fit.with_proportions(proportions)
 
 
 def _read(method: Method, X: Any, y: Any, sample_weight: Any) -> Table:
-    matrix = as_matrix(X)
-    method.check_size(2, len(matrix.columns) if hasattr(matrix, "columns") else matrix.shape[1])
-    # A frame made here from another container has no index of the user's to check.
-    return read_table(
-        X if isinstance(matrix, pd.DataFrame) else matrix, y, sample_weight, method.needs
-    )
+    shape = np.shape(X) if hasattr(X, "shape") and not hasattr(X, "columns") else ()
+    if hasattr(X, "columns") or len(shape) == 2:
+        method.check_size(2, shape[1] if shape else len(X.columns))
+    return read_table(X, y, sample_weight, method.needs)
 
 
 def _components(asked: Any, training: Training) -> int:

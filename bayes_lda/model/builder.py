@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
 from bayes_lda.data.reduction import Needs
 from bayes_lda.data.training import prepare, read_table
@@ -52,6 +53,8 @@ def build_model(
     if not isinstance(prior, LKJPrior):
         raise ValueError(f"parameter_prior must be an LKJPrior here; got {prior!r}.")
     check_choice("likelihood", likelihood, ("rows", "moments"))
+    if likelihood == "rows":
+        X, y, _ = paired(X, y)
     training = prepare(read_table(X, y, needs=Needs(check_size=_check_size)), SMALL_CLASS)
     proportions = None if priors is None else as_proportions(priors, training)
     rows = None

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bayes_lda.analysis.boundary.band import BoundaryBand
-from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
 from bayes_lda.plots.style import (
     BAND,
@@ -64,7 +64,7 @@ def boundary(
         )
     groups: list[Floats] = [np.empty((0, len(band.axes)))] * len(band.classes)
     if X is not None:
-        check_aligned(X=X, y=y)
+        X, y, _ = paired(X, y)
         points = band.view.coordinates(X)
         codes = label_positions(y, band.classes, len(points))
         shown = np.isfinite(points).all(axis=1)

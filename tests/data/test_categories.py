@@ -87,6 +87,15 @@ def test_analyses_take_raw_rows(penguins):
     assert np.median(bl.typicality(fit, X)) > 0.3
     band = bl.boundary_band(fit, ["bill_length_mm", "sex=male"], resolution=5)
     assert band.view.coordinates(X)[0].tolist() == pytest.approx([39.1, 1])
+    held = bl.boundary_band(fit, at={"island": "Dream"}, resolution=2).view.held
+    assert [held["island=Dream"], held["island=Torgersen"]] == pytest.approx([1, 0])
+    numeric = X.select_dtypes("number")[X.notna().all(axis=1)]
+    expected = bl.check_assumptions(
+        PluginLDA().fit(numeric, y[numeric.index]), numeric, y[numeric.index]
+    )
+    assert_allclose(
+        bl.check_assumptions(fit, X.dropna(), y[numeric.index]).distances, expected.distances
+    )
 
 
 def test_raw_credit_data_converge():

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
-from bayes_lda import BayesianLDA, PluginLDA
+from bayes_lda import BayesianLDA, PluginLDA, roc_band
 from tests.helpers import punch, simulate
 
 
@@ -96,6 +96,23 @@ def test_shuffled_rows_are_never_paired_by_position(frame, method):
     X, y = lazy[[*"abc"]], lazy["label"]
     for pair in [(X, frame["label"].to_numpy()), (X.to_dask_array(), y.to_dask_array())]:
         with pytest.raises(ValueError, match="no fixed order.*one Dask frame"):
+            PluginLDA().fit(*pair)
+
+
+def test_shuffled_frames_are_scored_with_their_own_labels(frame):
+    fit = PluginLDA().fit(frame[COLUMNS], frame["label"])
+    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": "disk"}):
+        lazy = SHUFFLES["merge"](dd.from_pandas(frame, npartitions=6))
+        for call in (fit.score, lambda X, y: roc_band(fit, X, y, draws=20).auc.estimate):
+            expected = call(frame[COLUMNS], frame["label"])
+            assert call(lazy[COLUMNS], lazy["label"]) == pytest.approx(expected)
+
+
+def test_one_index_in_two_orders_is_refused_across_blocks(frame):
+    shuffled = frame.sample(frac=1, random_state=0)
+    lazy = dd.from_pandas(shuffled, npartitions=4)  # which sorts the index
+    for pair in [(lazy[COLUMNS], shuffled["label"]), (shuffled[COLUMNS], lazy["label"])]:
+        with pytest.raises(ValueError, match="same index in different orders"):
             PluginLDA().fit(*pair)
 
 

@@ -160,10 +160,28 @@ def test_what_cannot_be_learned_is_ignored_by_name(make, spoil, reason):
 def test_columns_never_seen_together_cost_only_the_scarcer():
     X, y = simulate((500, 500))
     X[::3, 0], X[np.arange(1000) % 3 > 0, 1] = np.nan, np.nan
-    with pytest.warns(
-        DataWarning, match="learned: 'x1' .too seldom observed beside the others.[.]"
-    ):
+    with pytest.warns(DataWarning, match="learned: 'x1' .too seldom observed where 'x0' vary.[.]"):
         assert BayesianLDA().fit(X, y).diagnostics_.ok
+
+
+def test_an_indicator_that_tells_more_than_its_column_is_what_stays(make):
+    rng, y = np.random.default_rng(0), np.arange(500) % 2
+    lacks = rng.random(500) < np.where(y, 0.6, 0.1)
+    frame = pd.DataFrame(
+        {"size": np.where(lacks, np.nan, rng.standard_normal(500)), "lacks": lacks}
+    )
+    with pytest.warns(DataWarning, match="'size' .too seldom observed where 'lacks' vary"):
+        assert make().fit(frame, y).score(frame, y) > 0.7
+
+
+@pytest.mark.parametrize("column", ["end", "other"])
+def test_a_gap_does_not_hide_a_slight_difference_between_columns(make, column):
+    rng, y = np.random.default_rng(0), np.arange(500) % 2
+    start = 1.7e9 + rng.uniform(0, 3e7, 500)
+    frame = pd.DataFrame({"start": start, "end": start + rng.normal(200 * y, 50)})
+    frame["other"] = rng.standard_normal(500)
+    frame.loc[0, column] = np.nan
+    assert make().fit(frame, y).score(frame, y) > 0.95
 
 
 def test_the_speed_of_planes_is_ignored():

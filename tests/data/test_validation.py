@@ -32,6 +32,8 @@ FRAME = pd.DataFrame(X, columns=[*"abc"])
         (FRAME.assign(b=np.where(np.arange(20) == 4, np.inf, 1)), Y, "infinity.*'b'.*positions 4"),
         (FRAME.assign(day=pd.Timestamp("2020-01-01")), Y, "'day' holds Timestamp.*time elapsed"),
         (FRAME.assign(town=["Oslo", 3] * 10), Y, "'town' holds 3, but must be all"),
+        (FRAME.assign(town="Oslo").to_numpy(), Y, "text in it.*pandas frame"),
+        (FRAME.assign(tags=[[1]] * 20), Y, "'tags' holds"),
         (X, pd.qcut(X[:, 0], 2), r"labels must be text.*astype\(str\)"),
         (X, pd.to_datetime(Y, unit="D"), r"labels must be text.*astype\(str\)"),
         (X, pd.Series([("u", 1), ("v", 2)] * 10), r"labels must be text.*astype\(str\)"),
@@ -152,6 +154,7 @@ def test_one_index_in_two_orders_is_refused_everywhere():
         lambda X, y: bl.auc_difference(plugin, bayes, X, y),
         lambda X, y: plots.boundary(bl.boundary_band(plugin), X, y),
         plugin.score,
+        lambda X, y: PluginLDA().fit(xr.DataArray(X), xr.DataArray(y)),
         bl.build_model,
     ]
     analyses = bl.roc_band, bl.operating_point, bl.calibration, bl.loo, bl.pointwise_idata
@@ -168,6 +171,8 @@ def test_values_in_class_order_are_refused_where_the_classes_have_two_orders(mak
     assert_allclose(fit.priors_, [0.1, 0.9])
     with pytest.raises(ValueError, match="ordered categorical.*priors as a mapping by label"):
         make(priors=[0.9, 0.1]).fit(X, y)
+    with pytest.raises(ValueError, match="ordered categorical"):
+        make(priors=[0.9, 0.1]).fit(X, pd.Series(pd.arrays.ArrowExtensionArray(pa.array(y))))
     with pytest.raises(ValueError, match="priors as a mapping by label"):
         fit.with_priors([0.9, 0.1])
     with pytest.raises(ValueError, match="costs as a frame indexed by label"):
@@ -185,6 +190,21 @@ def test_a_row_of_codes_is_named(make, iris, row, columns):
     with pytest.raises(ValueError, match=f"row positions {row},.*petal length.*99999999.*NaN"):
         make().fit(table, iris[1])
     assert make().fit(table, iris[1], np.arange(150) != row).score(*iris) > 0.95
+
+
+@pytest.mark.parametrize("rows", [[100], range(7), range(0, 150, 4)])
+def test_codes_are_named_among_few_values_and_in_many_rows(iris, rows):
+    scores = (iris[0] / iris[0].max() * 3).round()
+    scores.iloc[list(rows)] = 99999999
+    with pytest.raises(ValueError, match=f"row positions {rows[0]},"):
+        PluginLDA().fit(scores, iris[1])
+
+
+def test_a_batch_of_one_row_of_codes_is_refused(iris):
+    fit = PluginLDA().fit(*iris)
+    with pytest.raises(ValueError, match="this batch.*sepal length.*NaN"):
+        fit.partial_fit(iris[0][:1] * 0 + 99999999, iris[1][:1])
+    assert fit.score(*iris) == 0.98
 
 
 def test_heavy_tails_and_rare_amounts_are_not_strays():

@@ -77,7 +77,7 @@ def test_loo_of_sampling_weights_leaves_the_whole_row_out():
         for i in range(65)
     ]
     assert_allclose(loo(fit, X, Y, WEIGHTS).log_proba, expected, atol=1e-9)
-    with pytest.raises(ValueError, match="with any sample_weight that they had"):
+    with pytest.raises(ValueError, match="loo takes the same sample_weight"):
         loo(fit, X, Y)
 
 

@@ -108,6 +108,7 @@ def test_a_class_named_but_not_yet_seen_has_its_place_and_no_probability(make, t
     assert_allclose(fit.predict_proba(X), expected, atol=1e-6)
     assert_array_equal(fit.predict(X), expected.argmax(axis=1))
     assert (fit.coef_.shape, fit.means_.shape, fit.priors_[1]) == ((3, 3), (3, 3), 0)
+    assert_allclose(fit.with_priors([0.2, 0.5, 0.3]).priors_, [0.4, 0, 0.6])
     fit.partial_fit(X[~seen], Y[~seen])
     assert_allclose(fit.predict_proba(X), make().fit(X, Y).predict_proba(X), atol=1e-6)
 

@@ -101,7 +101,7 @@ def boundary_band(
     fit: Any,
     features: Sequence[str | int] | str | int | None = None,
     *,
-    at: Mapping[Any, float] | None = None,
+    at: Mapping[Any, Any] | None = None,
     fisher: bool = False,
     threshold: float = 0.0,
     prob: float = 0.95,
@@ -116,9 +116,11 @@ def boundary_band(
     fit : BayesianLDA or PluginLDA
         A plug-in fit gives the line alone.
     features : one or two names or column positions, optional
-        By default the two with the largest standardised coefficients.
+        A dummy goes by its name in ``features_``. By default the two with the largest
+        standardised coefficients.
     at : mapping from feature to value, optional
-        Where the features not shown are held; by default at their means.
+        Where the features not shown are held; by default at their means. A category is held
+        at one of its levels.
     fisher : bool
         Show Fisher's first two discriminant axes in place of features.
     threshold : float

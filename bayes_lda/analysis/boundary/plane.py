@@ -56,12 +56,12 @@ class View:
 
 
 def slice_view(
-    fit: Fit, features: Sequence[str | int] | str | int | None, at: Mapping[Any, float] | None
+    fit: Fit, features: Sequence[str | int] | str | int | None, at: Mapping[Any, Any] | None
 ) -> View:
     """Show ``features``, and hold the others at the values in ``at`` or else at their means."""
     training = fit.training
     units = fit.training.units
-    at = at or {}
+    at = _as_dummies(at or {}, fit.training)
     origin = np.zeros(len(units.kept))
     fixed = _positions(list(at), training)
     if not all(isinstance(v, Real) and np.isfinite(float(v)) for v in at.values()):
@@ -96,6 +96,21 @@ def fisher_view(fit: Fit) -> View:
     shares = axes.variances / axes.variances.sum()
     names = [f"LD{i + 1} ({shares[i]:.0%} of the separation)" for i in range(count)]
     return View(names, {}, axes.origin, axes.loadings[:count], axes.scalings[:count], fit.training)
+
+
+def _as_dummies(at: Mapping[Any, Any], training: Training) -> dict[Any, Any]:
+    """Replace each category that is held at a level by the values of its fitted dummies."""
+    schema, held = training.schema, dict(at)
+    for j, levels in schema.levels.items():
+        if (column := schema.columns[j]) not in held:
+            continue
+        if (chosen := held.pop(column)) not in levels:
+            raise ValueError(
+                f"at holds {column!r} at {chosen!r}; its levels are {listing(levels)}."
+            )
+        dummies = {f"{column}={level}": float(level == chosen) for level in levels}
+        held |= {name: value for name, value in dummies.items() if name in training.names}
+    return held
 
 
 def _positions(features: Sequence[Any], training: Training) -> Indices:

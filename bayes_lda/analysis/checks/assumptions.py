@@ -98,7 +98,7 @@ def check_assumptions(
     fit : BayesianLDA or PluginLDA
     X, y
         Usually the training rows. Complete rows are used, up to 1,000 of each class, and must
-        outnumber the features and classes by 5.
+        outnumber the features and classes by 5. A category's dummies are left out.
     random_state : int, Generator or RandomState, optional
         By default the fit's own seed, or 0.
 
@@ -119,7 +119,12 @@ def check_assumptions(
     rng = generator(fit, random_state)
     fit = fit_of(fit)
     values, codes = labelled_rows(fit, X, y)
-    rows, n_classes = fit.training.units.standardise(values), fit.draws.n_classes
+    features, units = fit.training.schema.features, fit.training.units
+    numeric = [features[j][1] is None for j in units.kept]
+    if not any(numeric):
+        raise ValueError("The checks are of numeric columns, and this fit has only categories.")
+    rows = units.standardise(values)[:, numeric]
+    n_classes = fit.draws.n_classes
     complete = ~np.isnan(rows).any(axis=1)
     members = [np.flatnonzero(complete & (codes == k)) for k in range(n_classes)]
     members = [rng.permutation(own)[:_MOST_ROWS] for own in members if len(own) > 1]

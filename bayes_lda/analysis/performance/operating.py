@@ -9,6 +9,7 @@ from scipy.special import betaincinv, stdtrit
 
 from bayes_lda.analysis.performance.roc import PRIOR_ROWS
 from bayes_lda.analysis.performance.scores import placements, score_rows
+from bayes_lda.data.distributed import paired
 from bayes_lda.draws.decisions import check_threshold
 from bayes_lda.support.intervals import Interval, tails
 from bayes_lda.support.printing import Printable, Section, number, percent
@@ -136,6 +137,7 @@ def auc_difference(
     >>> difference.lower < 0 < difference.upper
     True
     """
+    X, y, _ = paired(X, y)
     a = score_rows(first, X, y, positive, ranking_only=True)
     b = score_rows(second, X, y, a.positive, ranking_only=True)
     gains = [

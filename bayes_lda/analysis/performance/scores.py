@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_lda.data.containers import check_aligned
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
 from bayes_lda.draws.scorer import log_odds_against_rest
 from bayes_lda.estimators.base import BaseLDA
@@ -100,7 +100,7 @@ def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = Fal
         check_is_fitted(fit)
         if X is None:
             raise ValueError("Pass the test rows X and y, or loo(fit, X, y) in place of the fit.")
-        check_aligned(X=X, y=y)
+        X, y, _ = paired(X, y)
         classes = np.asarray(fit.classes_)
         k = positive_position(classes, positive)
         scores = log_odds(fit, X, k, ranking_only)

@@ -51,7 +51,6 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "method": fit.method,
         "density": fit.draws.kind,
         "n_components": fit.n_components,
-        "classes": fit.classes,
         "widening": estimate.widening,
         "extras": list(estimate.extras),
     }
@@ -152,7 +151,7 @@ def _estimator(contents: dict[str, Any], groups: Groups) -> Any:
     )
     method = contents["method"]
     n_components = contents["n_components"]
-    fit = Fit(table, training, method, estimate, n_components, contents["classes"])
+    fit = Fit(table, training, method, estimate, n_components)
     return KINDS[contents["estimator"]](**contents["parameters"]).hold(fit)
 
 

@@ -26,7 +26,6 @@ def migrate(document: Any, tree: Any) -> tuple[Record, dict[str, Record]]:
         "parameters": parameters,
         "density": density,
         "n_components": state["_n_features_out"],
-        "classes": state["classes_"],
         "widening": 1.0,
         "training": _described(training["moments"], state),
         "batches": batches and _described(batches, state),
