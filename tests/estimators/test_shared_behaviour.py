@@ -132,7 +132,7 @@ def test_showing_a_wide_fit_forms_no_covariance():
     html = make_pipeline(fit)._repr_html_() + fit._repr_html_()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert "coef_" in html
+    assert "PluginLDA" in html
     assert peak < 2000**2 * 8 / 4
 
 
