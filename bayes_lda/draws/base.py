@@ -34,6 +34,7 @@ class Draws(Named, ABC):
     """
 
     is_posterior: ClassVar[bool] = True
+    """False for a point estimate, which then gets no band."""
 
     units: Units
     pi: Floats
@@ -70,11 +71,14 @@ class Draws(Named, ABC):
 
     @abstractmethod
     def marginal(self, seen: Seen) -> Scorer:
-        """The scorer for rows that show only this part of feature space."""
+        """The scorer for rows that show only this part of the kept features' space."""
 
     @abstractmethod
     def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
-        """The scorer of coordinates ``c`` in ``units``, which stand for ``origin + c @ steps``."""
+        """The scorer of rows ``c`` that stand for ``origin + c @ steps`` in standard units.
+
+        The rows come as they are. ``units`` only says about where they lie.
+        """
 
     @property
     def with_density(self) -> Self | None:

@@ -12,8 +12,9 @@ _SINGLE_PRECISION_FLOOR = 1e-30
 
 
 class Scorer(ABC):
-    """Scores one block of rows, which have no missing cell, under every draw.
+    """Scores one block of rows under every draw.
 
+    Rows have all the features, kept or not, in the user's units and with any gaps filled.
     Scores are always float64. Their exponentials are float32, which is several times faster and
     errs by under 1e-6, far below the Monte Carlo error of a mean over draws.
     """
@@ -25,9 +26,9 @@ class Scorer(ABC):
     def scores(self, X: Floats) -> Floats:
         """(rows, classes, draws): each class's log probability, up to a constant."""
 
-    @abstractmethod
     def log_odds(self, X: Floats) -> Floats:
         """(rows, draws): of two classes, the second's score less the first's."""
+        return np.diff(self.scores(X), axis=1)[:, 0]
 
     def probabilities(self, X: Floats) -> Floats:
         """(rows, classes): the mean over draws of each class's probability."""

@@ -230,5 +230,6 @@ class BaseLDA(
 
 def linear_rule(fit: Fit) -> LinearScorer:
     """The coefficients and intercepts of each draw, which only a shared covariance has."""
-    assert isinstance(fit.draws, LinearDraws)
+    if not isinstance(fit.draws, LinearDraws):
+        raise AttributeError(f"A fit of the density {fit.draws.kind!r} has no linear rule.")
     return fit.draws.rule

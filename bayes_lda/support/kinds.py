@@ -13,5 +13,9 @@ class Named:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "kind" in vars(cls):
-            KINDS.setdefault(cls.kind, cls)
+        if "kind" not in vars(cls):
+            return
+        known = KINDS.get(cls.kind, cls)
+        if known.__qualname__ != cls.__qualname__:  # the same name is a module being reloaded
+            raise TypeError(f"{known.__name__} already has the kind {cls.kind!r}.")
+        KINDS[cls.kind] = cls

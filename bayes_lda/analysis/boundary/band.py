@@ -13,6 +13,7 @@ from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.data.units import Units
 from bayes_lda.data.validation import check_count
 from bayes_lda.draws.decisions import check_threshold
+from bayes_lda.draws.linear import LinearScorer
 from bayes_lda.support.arrays import Floats, Labels, Mask
 from bayes_lda.support.intervals import Interval, check_prob, tails, widening_note
 from bayes_lda.support.printing import Printable, Section, number, percent
@@ -172,7 +173,7 @@ def boundary_band(
     cutoff, densities = None, None
     if len(axes) == 1:
         densities = np.exp(-0.5 * ((axes[0] - centroids) / sds) ** 2) / (sds * np.sqrt(2 * np.pi))
-        if draws.n_classes == 2:
+        if draws.n_classes == 2 and isinstance(flat, LinearScorer):
             cutoff = find_cutoff(flat, centre[0], sds[0], threshold, prob, factor)
             cutoff = replace(cutoff, widening=widening)
     return BoundaryBand(
