@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_lda.data.moments import Moments
 from bayes_lda.data.sample import RowSample
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
@@ -20,6 +19,7 @@ from bayes_lda.support.covariance import FactoredCovariance
 _NEAREST, _FEWEST_NEAREST = 0.2, 10  # a share of the rows, and a number
 _PROBES = 32
 _MOST_LEVERAGE = 0.9
+_PRIOR_ROWS = 3  # the prior damps what one row can do to a tiny sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,8 @@ class _Probes:
 def widening(draws: Draws, training: Training) -> float:
     """The log-odds' jackknife sd over their posterior sd, near the boundary; at least 1."""
     sample, moments, covariance = training.table.sample, training.moments, draws.covariance
+    if not len(sample.codes):  # a saved fit that was given no new rows
+        return float(np.sqrt(max(sample.earlier / moments.n, 1)))
     means = draws.mean_means
     rows = training.units.standardise(training.relations.recover(sample.values))
     rows = means[sample.codes] + _filled(rows - means[sample.codes], covariance)
@@ -55,17 +57,23 @@ def widening(draws: Draws, training: Training) -> float:
     probes = _nearest_boundary(white, white_means, draws.pi.mean(axis=0), sample.totals)
     residuals = white - white_means[sample.codes]
 
+    dof = _effective_dof(covariance, training)
     # A count stands for so many rows of weight 1, and a sampling weight for one heavier row.
     row_weights = np.ones(len(rows)) if training.table.weights.whole else sample.weights
-    leverage = row_weights * np.vecdot(residuals, residuals) / moments.dof
+    leverage = row_weights * np.vecdot(residuals, residuals) / (dof + _PRIOR_ROWS)
     leverage = np.minimum(leverage, _MOST_LEVERAGE)
     mean_leverage = np.average(leverage, weights=sample.totals)
     # A row hides its own pull by drawing the fit towards it. An extreme one also stands for
     # others that the sample missed, so it counts up to twice over, as in Cribari-Neto's HC4.
     exponents = np.clip(0.6 * leverage / mean_leverage, 1, 2)
-    pulls = _pulls(residuals, sample, probes, moments) / ((1 - leverage) ** exponents)[:, None]
+    pulls = (
+        _pulls(residuals, sample, probes, moments.counts, dof)
+        / ((1 - leverage) ** exponents)[:, None]
+    )
     # What normal rows would give. Where the prior has narrowed the posterior, it is the yardstick.
-    normal = _normal_variance(probes, moments) / (1 - mean_leverage)
+    # It gets half the pulls' correction for leverage, and the rest as rows become scarce.
+    spare = 1 - mean_leverage
+    normal = _normal_variance(probes, moments.counts, dof) / (spare * min(spare / 0.7, 1))
     if draws.learns_proportions:
         sides = probes.sides(sample.codes)
         pulls += (sides[0] - sides[1]) / (moments.counts[sample.codes, None] + 1)
@@ -80,12 +88,22 @@ def widening(draws: Draws, training: Training) -> float:
     return float(np.sqrt(max(ratio + sample.earlier / moments.n, 1)))
 
 
-def _pulls(residuals: Floats, sample: RowSample, probes: _Probes, moments: Moments) -> Floats:
+def _effective_dof(covariance: FactoredCovariance, training: Training) -> float:
+    """The rows behind the covariance, with the prior's own where it outweighs them."""
+    white_root = covariance.power(training.moments.root, -0.5)
+    scatter = np.linalg.eigvalsh(white_root @ white_root.T)[::-1]
+    dof = training.moments.dof
+    return max(dof, scatter[int(min(dof, len(scatter))) // 2])
+
+
+def _pulls(
+    residuals: Floats, sample: RowSample, probes: _Probes, counts: Floats, dof: float
+) -> Floats:
     """(rows, probes): how each row moves the log-odds, through the covariance and its mean."""
     along = residuals @ probes.offsets.mT
-    by_covariance = (along[0] ** 2 - along[1] ** 2) / (2 * moments.dof)
+    by_covariance = (along[0] ** 2 - along[1] ** 2) / (2 * dof)
     by_covariance -= np.average(by_covariance, axis=0, weights=sample.totals)
-    by_mean = probes.sides(sample.codes) * along / moments.counts[sample.codes, None]
+    by_mean = probes.sides(sample.codes) * along / counts[sample.codes, None]
     return by_covariance + by_mean[0] - by_mean[1]
 
 
@@ -118,12 +136,12 @@ def _nearest_boundary(white: Floats, white_means: Floats, pi: Floats, totals: Fl
     return _Probes(rows, classes, white[rows] - white_means[classes])
 
 
-def _normal_variance(probes: _Probes, moments: Moments) -> Floats:
+def _normal_variance(probes: _Probes, counts: Floats, dof: float) -> Floats:
     """The sum of squared pulls that normal rows would have."""
     squares = np.vecdot(probes.offsets, probes.offsets)
     product = np.vecdot(*probes.offsets)
-    by_covariance = (np.square(squares).sum(axis=0) - 2 * product**2) / (2 * moments.dof)
-    return by_covariance + (squares / moments.counts[probes.classes]).sum(axis=0)
+    by_covariance = (np.square(squares).sum(axis=0) - 2 * product**2) / (2 * dof)
+    return by_covariance + (squares / counts[probes.classes]).sum(axis=0)
 
 
 def _posterior_variance(draws: Draws, points: Floats, probes: _Probes) -> Floats:

@@ -13,6 +13,7 @@ from bayes_lda.draws.base import Draws
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.fisher import FisherAxes, fisher_axes
 from bayes_lda.draws.scorer import Scorer
+from bayes_lda.draws.widening import widening
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.support.arrays import Floats, Labels
@@ -85,6 +86,10 @@ class Fit:
     def with_proportions(self, proportions: Floats) -> "Fit":
         draws = self.draws.with_proportions(proportions)
         return replace(self, estimate=replace(self.estimate, draws=draws))
+
+    def widened(self) -> "Fit":
+        factor = widening(self.draws, self.training)
+        return replace(self, estimate=replace(self.estimate, widening=factor))
 
     def refit(self, table: Table, index: int) -> "Fit":
         """The fit, by the same settings, of the ``index``-th of many variations on the rows."""

@@ -191,7 +191,8 @@ class FitHolder(Named, base.BaseEstimator):
         if estimate.diagnostics and (problems := estimate.diagnostics.problems):
             warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
         fit = Fit(table, training, method, estimate, components)
-        return fit if proportions is None else fit.with_proportions(proportions)
+        fit = fit if proportions is None else fit.with_proportions(proportions)
+        return fit.widened() if fit.draws.is_posterior else fit
 
 
 def _read(method: Method, X: Any, y: Any, sample_weight: Any) -> Table:

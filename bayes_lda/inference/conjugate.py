@@ -13,11 +13,16 @@ from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.randomness import wishart_root
 
 
+def draw_proportions(training: Training, count: int, rng: np.random.Generator) -> Floats:
+    """The class proportions are conjugate, and independent of the rest, under every prior."""
+    return rng.dirichlet(training.moments.counts + 1, count)
+
+
 def conjugate_draws(
     training: Training, strength: float | None, count: int, rng: np.random.Generator
 ) -> ConjugateDraws:
     moments, units = training.moments, training.units
-    pi = rng.dirichlet(moments.counts + 1, count)
+    pi = draw_proportions(training, count, rng)
     if training.table.has_gaps:
         # Filled cells tell nothing new, so the rows count only for the share that was observed.
         share = training.table.observed[0].sum() / (moments.n * moments.n_features)

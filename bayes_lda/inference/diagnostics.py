@@ -76,7 +76,7 @@ class Diagnostics(Printable):
         effective = self.chains * self.draws if exact else self.min_ess
         if not effective >= MIN_ESS:
             problems.append(
-                f"The effective sample size of {self.slowest} is {self.min_ess:.0f}, under "
+                f"The effective sample size of {self.slowest} is {effective:.0f}, under "
                 f"{MIN_ESS}, so interval ends are noisy: raise draws."
             )
         if self.divergences:

@@ -9,7 +9,6 @@ from bayes_lda.data.reduction import Needs
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Variables
 from bayes_lda.draws.sampled import SampledDraws
-from bayes_lda.draws.widening import widening
 from bayes_lda.inference.diagnostics import diagnose
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.model.priors import SMALL_CLASS
@@ -44,6 +43,8 @@ def read_idata(idata: Any, training: Training) -> Estimate:
     if "posterior" not in getattr(idata, "children", ()):
         raise ValueError("idata must be a DataTree with a posterior group, as pm.sample returns.")
     posterior = idata["posterior"].to_dataset()
+    if "score" in posterior.data_vars or ("score" in posterior.dims and "coef" not in posterior):
+        posterior = posterior.rename(score="own_score")  # idata_ has a dimension of that name
     labels = {"class": training.classes.tolist(), "feature": training.names}
     labels["feature_bis"] = training.names
     for dim, expected in labels.items():
@@ -77,7 +78,6 @@ def read_idata(idata: Any, training: Training) -> Estimate:
         stats=stats,
         extras=extras,
         labels={dim: posterior[dim].values for dim in extra_dims},
-        widening=widening(draws, training),
     )
 
 

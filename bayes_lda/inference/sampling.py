@@ -11,8 +11,7 @@ from bayes_lda.data.training import Training
 from bayes_lda.data.validation import check_choice, check_count
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.sampled import SampledDraws
-from bayes_lda.draws.widening import widening
-from bayes_lda.inference.conjugate import conjugate_draws
+from bayes_lda.inference.conjugate import conjugate_draws, draw_proportions
 from bayes_lda.inference.diagnostics import MIN_ESS, diagnose
 from bayes_lda.inference.gibbs.cost import first_thinning, is_bearable, is_quick, longest_thinning
 from bayes_lda.inference.gibbs.driver import GibbsSampler
@@ -27,9 +26,10 @@ from bayes_lda.model.priors import (
     check_classes,
 )
 from bayes_lda.model.scaling import scale_prior
-from bayes_lda.support.arrays import STORED_VALUES, Floats
+from bayes_lda.support.arrays import STORED_VALUES
 
 MAX_FEATURES = {"gibbs": MAX_LKJ_FEATURES, "nuts": 100, "exact": 50_000}
+RUN_LIMITS = {"chains": 100, "draws": 10**6, "tune": 10**6}
 
 _REDRAWS = 256  # of each chain
 
@@ -56,9 +56,8 @@ class Sampling(Method):
                 f"{self.parameter_prior!r}. Class proportions go in priors."
             )
         check_choice("sampler", self.sampler, ("auto", "gibbs", "nuts"))
-        check_count("draws", self.draws, 10, 10**6)
-        check_count("chains", self.chains, 1, 100)
-        check_count("tune", self.tune, 10, 10**6)
+        for name, most in RUN_LIMITS.items():
+            check_count(name, getattr(self, name), 1 if name == "chains" else 10, most)
         if not (isinstance(self.target_accept, Real) and 0 < self.target_accept < 1):
             raise ValueError(f"target_accept must lie between 0 and 1; got {self.target_accept!r}.")
 
@@ -85,15 +84,15 @@ class Sampling(Method):
         check_classes(n_classes, n_features)
 
     def estimate(self, training: Training) -> Estimate:
-        storable = max(STORED_VALUES // training.moments.means.size, MIN_ESS) // self.chains
+        storable = STORED_VALUES // (training.moments.means.size * self.chains)
+        storable = max(storable, math.ceil(MIN_ESS / self.chains))
         plan = replace(self, draws=min(self.draws, max(storable, 10)))
         sampler, estimate = self._sampler(), None
         if sampler == "nuts":
             estimate = plan._nuts(training)
         elif sampler == "gibbs" and (not self._chooses_prior or is_quick(training)):
             estimate = plan._gibbs(training)
-        estimate = estimate or plan._exact(training)
-        return replace(estimate, widening=widening(estimate.draws, training))
+        return estimate or plan._exact(training)
 
     def redraw(self, training: Training, index: int, first: Estimate) -> Draws:
         """A short run, undiagnosed since the first was on much the same data."""
@@ -104,7 +103,7 @@ class Sampling(Method):
         if isinstance(prior, InverseWishartPrior):
             return conjugate_draws(training, prior.strength, 4 * draws, rng)
         sampler = GibbsSampler(training, scale_prior(prior, training), 4, draws, rng)
-        return sampler.run(first.diagnostics.thin, _proportions(training, 4 * draws, rng))
+        return sampler.run(first.diagnostics.thin, draw_proportions(training, 4 * draws, rng))
 
     @property
     def _chooses_prior(self) -> bool:
@@ -128,7 +127,7 @@ class Sampling(Method):
         model = self._model(training)
         rng = np.random.default_rng(self.seed)
         sampler = GibbsSampler(training, model, self.chains, self.draws, rng)
-        pi = _proportions(training, self.chains * self.draws, rng)
+        pi = draw_proportions(training, self.chains * self.draws, rng)
         thin = first_thinning(training)
         longest = longest_thinning(training)
         spent = 0
@@ -164,7 +163,7 @@ class Sampling(Method):
         names = ("seed", "chains", "draws", "tune", "target_accept")
         means, factors, stats = sample_nuts(training, model, {n: getattr(self, n) for n in names})
         factors *= units.scale[:, None]
-        pi = _proportions(training, self.chains * self.draws, rng)
+        pi = draw_proportions(training, self.chains * self.draws, rng)
         draws = SampledDraws.of(units, pi, units.restore(means), factors @ factors.mT)
         diagnostics = diagnose(draws.variables(), training.names, stats, "nuts", self.chains)
         return Estimate(draws, {"parameter_prior": model.stated}, diagnostics, stats)
@@ -179,7 +178,3 @@ class Sampling(Method):
         return Estimate(
             draws, chosen, diagnose(variables, training.names, {}, "exact", self.chains)
         )
-
-
-def _proportions(training: Training, count: int, rng: np.random.Generator) -> Floats:
-    return rng.dirichlet(training.moments.counts + 1, count)

@@ -1,5 +1,6 @@
 """The model, with its priors scaled to one table. PyMC and the Gibbs sampler both read this."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +76,10 @@ class CovariancePrior:
         """The density is ``|Omega|^(eta - 1) prod_j Omega_jj^-power_j exp(-rate_j Omega_jj)``."""
         return self.eta + (len(self.rate) - 1) / 2 - self.shape
 
+    def latent_rows(self, n: float) -> int:
+        """How many rows short n is of the number that the sampler's Wishart draws need."""
+        return max(math.ceil(2 * len(self.rate) + 2 * self.eta - n), 0)
+
     def rotate(self, moments: Moments) -> Moments:
         """Moments in standard units, as coordinates on the axes."""
         rotation = self.inverse_axes.T
@@ -83,7 +88,7 @@ class CovariancePrior:
     def guess(self, rotated: Moments) -> tuple[Floats, float]:
         """An Omega near the posterior's, to start from, and how many rows it is worth."""
         p = rotated.n_features
-        extra = p + 2 * self.eta if rotated.n < 2 * p + 2 * self.eta else 0
+        extra = p + 2 * self.eta if self.latent_rows(rotated.dof) else 0
         rows = rotated.dof + extra
         return (rotated.root.T @ rotated.root + extra * np.eye(p)) / rows, rows + 1
 

@@ -9,7 +9,6 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from bayes_lda import BayesianLDA, DataWarning, InverseWishartPrior, LKJPrior
 from bayes_lda.data.training import Training
-from bayes_lda.draws.widening import widening
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.gibbs.cost import is_quick
 from bayes_lda.inference.method import Estimate
@@ -25,7 +24,7 @@ class ShortRun(Sampling):
         run = Diagnostics("gibbs", 4, 256, thin, 1, 1024, 1024, "", 0, 0, float("nan"))
         first = Estimate(None, {"parameter_prior": prior}, run)
         draws = self.redraw(training, 0, first)
-        return replace(first, draws=draws, widening=widening(draws, training))
+        return replace(first, draws=draws)
 
 
 class ShortRunLDA(BayesianLDA):

@@ -5,6 +5,7 @@ from scipy.special import logit
 
 import bayes_lda as bl
 from bayes_lda import BayesianLDA, PluginLDA
+from examples.studies.short_runs import ShortRunLDA
 from tests.helpers import punch, simulate, unwidened
 
 
@@ -36,6 +37,21 @@ def test_normal_rows_are_hardly_widened(share):
     fit = BayesianLDA().fit(punch(X, share), y)
     assert 1 <= fit.widening_ < 1.05
     assert "widened" not in repr(bl.boundary_band(fit, resolution=2))
+
+
+@pytest.mark.parametrize(("n", "p"), [(10, 3), (30, 10), (40, 500)])
+def test_few_or_wide_normal_rows_are_hardly_widened(n, p):
+    tables = (simulate((n // 2, n // 2), p, rho=0, seed=seed) for seed in range(20))
+    factors = [ShortRunLDA().fit(*table).widening_ for table in tables]
+    assert np.mean(factors) < 1.1
+    assert max(factors) < 2
+
+
+def test_it_is_measured_at_the_boundary_that_fixed_priors_give():
+    X, y = heavy_tailed((300, 200))
+    fixed = BayesianLDA(priors=[0.999, 0.001]).fit(X, y)
+    assert fixed.widening_ == pytest.approx(BayesianLDA.from_idata(fixed.idata_, X, y).widening_)
+    assert fixed.widening_ != pytest.approx(BayesianLDA().fit(X, y).widening_, rel=0.02)
 
 
 @pytest.mark.parametrize("sizes", [(300, 200), (900, 600, 300)])
@@ -89,5 +105,7 @@ def test_weights_batches_and_a_saved_fit_keep_it(tmp_path):
     assert batched.widening_ == pytest.approx(whole.widening_)
 
     whole.save(tmp_path / "fit.nc")
-    resumed = bl.load(tmp_path / "fit.nc").partial_fit(X[::100], y[::100])
+    resumed = bl.load(tmp_path / "fit.nc").partial_fit(X[:3], y[:3], sample_weight=np.zeros(3))
+    assert resumed.widening_ == pytest.approx(whole.widening_)
+    resumed.partial_fit(X[::100], y[::100])
     assert resumed.widening_ == pytest.approx(whole.widening_, rel=0.03)

@@ -143,6 +143,11 @@ def test_a_class_of_one_row_gets_a_wide_posterior():
     assert (sds[2] > 2.5 * sds[0]).all()
 
 
+def test_many_classes_with_one_spare_row_fit():
+    fit = BayesianLDA().fit(*simulate((2, *[1] * 19), 5))
+    assert fit.diagnostics_.ok
+
+
 def test_more_noise_features_than_rows_is_not_taken_for_signal():
     rng = np.random.default_rng(0)
     fit = BayesianLDA().fit(rng.standard_normal((14, 40)), np.arange(14) % 2)

@@ -51,6 +51,16 @@ def test_other_variables_are_kept_diagnosed_and_saved(fit, tmp_path):
         assert kept.idata_["posterior"]["effect"].equals(idata["posterior"]["effect"])
 
 
+def test_a_variable_named_like_one_of_our_dimensions_survives_saving(fit, tmp_path):
+    idata = with_posterior(
+        fit, lambda d: d[["pi", "mu", "Sigma"]].assign(score=d["pi"][..., 0].variable)
+    )
+    BayesianLDA.from_idata(idata, X, Y).save(tmp_path / "fit.nc")
+    assert_allclose(
+        load(tmp_path / "fit.nc").idata_["posterior"]["own_score"], idata["posterior"]["score"]
+    )
+
+
 @pytest.mark.parametrize("draws", [1000, 999])
 @pytest.mark.filterwarnings("ignore::bayes_lda.ConvergenceWarning")
 def test_diagnostics_of_draws_with_ties_are_arvizs(fit, draws):

@@ -105,7 +105,7 @@ def precision_step(rng, state, data, miscount=0):
 
 
 def latent_step(rng, state, data):
-    extra = steps.latent_rows(data.n, COVARIANCE)
+    extra = COVARIANCE.latent_rows(data.n)
     scatter = data.scatter + steps.draw_latent_scatter(rng, state.covariance, extra)
     return precision_step(rng, state, Statistics(data.n + extra, data.contrasts, scatter))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_lda.draws.linear import score_vectors
 from bayes_lda.estimators.file.settings import decode
+from bayes_lda.inference.sampling import RUN_LIMITS
 from bayes_lda.support.kinds import KINDS
 
 type Record = dict[str, Any]
@@ -44,8 +45,10 @@ def migrate(document: Any, tree: Any) -> tuple[Record, dict[str, Record]]:
     if isinstance(run["prior"], KINDS["LKJPrior"]):
         run["prior"] = replace(run["prior"], axes="features")  # the only axes of version 0.1
     if run["prior"] is not None:
-        sizes = (parameters[name] for name in ("chains", "draws", "tune", "target_accept"))
-        method = KINDS["posterior"](run["prior"], "auto", *sizes, state["seed_"])
+        # These sizes only guide the refits of loo. Version 0.1 set no limit on them.
+        sizes = (min(parameters[name], most) for name, most in RUN_LIMITS.items())
+        target_accept, seed = parameters["target_accept"], state["seed_"]
+        method = KINDS["posterior"](run["prior"], "auto", *sizes, target_accept, seed)
     chosen = {"parameter_prior": run["prior"]}
     return contents | {
         "method": method,

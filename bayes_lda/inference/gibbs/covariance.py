@@ -5,18 +5,11 @@ Its conditional density is the likelihood times the prior in ``CovariancePrior``
     |Omega|^(eta - 1 - n/2) exp(-tr(S Omega^-1)/2) prod_j Omega_jj^-power_j exp(-rate_j Omega_jj)
 """
 
-import math
-
 import numpy as np
 
 from bayes_lda.model.parts import CovariancePrior
 from bayes_lda.support.arrays import Floats, symmetric_inverse
 from bayes_lda.support.randomness import wishart_root
-
-
-def latent_rows(n: float, prior: CovariancePrior) -> int:
-    """How many rows must be added for the Wishart draws of ``draw_precision`` to exist."""
-    return max(math.ceil(2 * len(prior.rate) + 2 * prior.eta - n), 0)
 
 
 def draw_latent_scatter(rng: np.random.Generator, covariance: Floats, count: int) -> Floats:

@@ -67,7 +67,7 @@ def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model
     misses = data.contrasts - contrasts
     scatter = data.scatter + misses.mT @ misses
     covariance = state.covariance
-    if extra := covariance_steps.latent_rows(data.n, prior):
+    if extra := prior.latent_rows(data.n):
         covariance = covariance_steps.reflect_sds(
             rng, covariance, state.precision, scatter, data.n, prior
         )
@@ -96,7 +96,7 @@ class GibbsSampler:
         start = model.covariance.rotate(training.moments)
         self.model, self.units, self.rng, p = model, training.units, rng, table.n_features
         # The step for scarce rows loops over the features, and more walkers share that cost.
-        scarce = covariance_steps.latent_rows(start.n, model.covariance) > 0
+        scarce = model.covariance.latent_rows(start.n) > 0
         size = (p / 2 if scarce else p) * (len(basis) + 18) / 20 + len(table.incomplete) / 10
         lanes = _lanes(draws, size)
         self.walkers = chains * lanes
