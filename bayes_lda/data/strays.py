@@ -43,7 +43,7 @@ def refuse_strays(X: Floats, weights: Floats | None, sds: Floats, names: list[st
 def refuse_stray_batch(batch: Table, earlier: Table) -> None:
     """Raise if a batch, too small to judge on its own, lies that far from the earlier rows."""
     comparable = batch.schema.names == earlier.schema.names
-    if not comparable or earlier.weights.rows < 20 or batch.weights.rows > 20:
+    if not comparable or earlier.weights.rows < 20 or not 0 < batch.weights.rows <= 20:
         return
     (counts, means, _), (_, earlier_means, sds) = batch.observed, earlier.observed
     reach = 10 * sds + np.ptp(earlier_means, axis=0)

@@ -66,14 +66,12 @@ def widening(draws: Draws, training: Training) -> float:
     # A row hides its own pull by drawing the fit towards it. An extreme one also stands for
     # others that the sample missed, so it counts up to twice over, as in Cribari-Neto's HC4.
     exponents = np.clip(0.6 * leverage / mean_leverage, 1, 2)
-    pulls = (
-        _pulls(residuals, sample, probes, moments.counts, dof)
-        / ((1 - leverage) ** exponents)[:, None]
-    )
+    pulls = _pulls(residuals, sample, probes, moments.counts, dof)
+    pulls /= ((1 - leverage) ** exponents)[:, None]
     # What normal rows would give. Where the prior has narrowed the posterior, it is the yardstick.
     # It gets half the pulls' correction for leverage, and the rest as rows become scarce.
-    spare = 1 - mean_leverage
-    normal = _normal_variance(probes, moments.counts, dof) / (spare * min(spare / 0.7, 1))
+    exponent = np.clip(mean_leverage / 0.3, 1, 2)
+    normal = _normal_variance(probes, moments.counts, dof) / (1 - mean_leverage) ** exponent
     if draws.learns_proportions:
         sides = probes.sides(sample.codes)
         pulls += (sides[0] - sides[1]) / (moments.counts[sample.codes, None] + 1)
