@@ -123,7 +123,7 @@ class Sampling(Method):
         return "nuts"
 
     def _gibbs(self, training: Training) -> Estimate | None:
-        """None if the prior is ours to choose, and this one proves slow."""
+        """None if the prior is ours to choose, and this one proves slow or singular."""
         model = self._model(training)
         rng = np.random.default_rng(self.seed)
         sampler = GibbsSampler(training, model, self.chains, self.draws, rng)
@@ -135,6 +135,8 @@ class Sampling(Method):
             try:
                 draws = sampler.run(thin, pi)
             except np.linalg.LinAlgError:
+                if self._chooses_prior:
+                    return None
                 raise ValueError(
                     "The covariance became singular while sampling: some columns are, or are very "
                     "nearly, combinations of others. Drop the redundant ones."

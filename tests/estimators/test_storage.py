@@ -116,6 +116,16 @@ def test_files_of_format_1_still_open(name, tmp_path):
     assert_array_equal(load(tmp_path / "again.nc").predict_proba(rows), fit.predict_proba(rows))
 
 
+@pytest.mark.parametrize("name", ["plugin", "bayesian", "conjugate"])
+def test_files_of_format_2_still_open(name):
+    expected = json.loads((FIXTURES / "format_2.json").read_text())
+    fit = load(FIXTURES / f"format_2_{name}.nc")
+    rows = pd.DataFrame(expected["rows"])[: len(expected[name])]
+    assert fit.features_ == ["a", "b", "sum", "site=south", "site=west"]
+    assert_allclose(fit.predict_proba(rows), expected[name], atol=1e-6)
+    assert getattr(fit, "widening_", None) == expected["widening"][name]
+
+
 def test_a_fit_of_format_1_keeps_its_prior_and_takes_more_batches():
     assert load(FIXTURES / "format_1_bayesian.nc").parameter_prior_ == LKJPrior(3, axes="features")
     fit = load(FIXTURES / "format_1_plugin.nc")
