@@ -2,13 +2,14 @@
 
 import sys
 
-from examples.studies import coverage, prediction, ranks, raw_tables, real_coverage
+from examples.studies import coverage, prediction, ranks, raw_tables, real_coverage, unseen
 
 STUDIES = {
     "ranks": ranks,
     "coverage": coverage,
     "real-coverage": real_coverage,
     "prediction": prediction,
+    "unseen": unseen,
     "raw-tables": raw_tables,
 }
 

@@ -120,7 +120,7 @@ def formatted(cells: pd.DataFrame, summarise: bool = True) -> pd.DataFrame:
     return text.fillna("").rename_axis("Table").reset_index()
 
 
-def _tasks(names: list[str], sizes: tuple[int, ...], runs: int, *options: object) -> list[tuple]:
+def tasks(names: list[str], sizes: tuple, runs: int, *options: object) -> list[tuple]:
     """Fewer runs for a table of many features, whose every run holds more intervals."""
     return [
         (name, size, seed, *options)
@@ -130,15 +130,15 @@ def _tasks(names: list[str], sizes: tuple[int, ...], runs: int, *options: object
 
 
 def main(runs: int = 150) -> None:
-    trials = pd.DataFrame(gather(moments_trial, _tasks(NARROW, (3, 10), runs), 2))
+    trials = pd.DataFrame(gather(moments_trial, tasks(NARROW, (3, 10), runs), 2))
     publish("validation.md", "real-moments", formatted(by_table(trials, NARROW)))
 
-    trials = pd.DataFrame(gather(rows_trial, _tasks(NARROW, (100, 1000), runs), 2))
+    trials = pd.DataFrame(gather(rows_trial, tasks(NARROW, (100, 1000), runs), 2))
     publish("validation.md", "real-rows", formatted(by_table(trials, NARROW)))
 
     correlated = ["breast cancer", "crabs", "Tecator / 4"]
     trials = pd.DataFrame(
-        gather(moments_trial, _tasks(correlated, (3, 10), runs // 3, "features"), 2)
+        gather(moments_trial, tasks(correlated, (3, 10), runs // 3, "features"), 2)
     )
     textbook = by_table(trials.drop(columns="widening"), correlated)
     publish("validation.md", "feature-axes", formatted(textbook, summarise=False))
@@ -146,7 +146,7 @@ def main(runs: int = 150) -> None:
     wide = []
     for gaps in (0, 0.02, 0.1):
         trials = pd.DataFrame(
-            gather(moments_trial, _tasks(["ad_data"], (1, 3, 10), runs, "", gaps), 2)
+            gather(moments_trial, tasks(["ad_data"], (1, 3, 10), runs, "", gaps), 2)
         )
         wide.append(trials.drop(columns="widening").assign(table=f"ad_data, {gaps:.0%} missing"))
     trials = pd.concat(wide)
