@@ -4,7 +4,6 @@ Left in, they would hold EM and the samplers back without end, and add next to n
 """
 
 import numpy as np
-from scipy.linalg import qr
 
 from bayes_lda.data.completion import complete, is_wide
 from bayes_lda.data.table import Table
@@ -106,4 +105,6 @@ def _hidden_directions(design: Floats, residuals: Floats, whitener: Floats) -> F
 
 def _leading(directions: Floats) -> Indices:
     """One feature for each direction, such that none of them is left without those features."""
+    from scipy.linalg import qr
+
     return qr(directions.T, mode="r", pivoting=True)[1][: directions.shape[1]]

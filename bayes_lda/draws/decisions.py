@@ -36,11 +36,11 @@ def as_proportions(priors: Any, training: Training) -> Floats:
             f"priors must have length {len(classes)}, one value for each of the classes "
             f"{listing(classes)}; got shape {proportions.shape}."
         )
-    if (proportions < 0).any() or not proportions[np.isin(classes, training.classes)].all():
+    seen = proportions[np.searchsorted(classes, training.classes)]
+    if (proportions < 0).any() or not seen.all():
         raise ValueError(f"priors must be positive, not negative or zero; got {proportions}.")
     if abs(proportions.sum() - 1) > 1e-6:
         raise ValueError(f"priors must sum to 1, but sum to {proportions.sum():g}.")
-    seen = proportions[np.isin(classes, training.classes)]
     return seen / seen.sum()
 
 

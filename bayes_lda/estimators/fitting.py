@@ -126,7 +126,9 @@ class FitHolder(Named, base.BaseEstimator):
         array([0.1, 0.1, 0.8])
         """
         fit = self.fit_.with_proportions(as_proportions(priors, self.fit_.training))
-        return base.clone(self).set_params(priors=priors).hold(fit, self._held)
+        changed = base.clone(self)
+        changed.priors = priors
+        return changed.hold(fit, self._held)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit to one NetCDF file, which ``load`` and ArviZ open.

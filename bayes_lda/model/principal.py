@@ -5,7 +5,6 @@ shrinking every sd. On the principal axes the correlations are weak, whatever th
 """
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from bayes_lda.data.moments import Moments
 from bayes_lda.model.parts import CovariancePrior
@@ -47,6 +46,8 @@ def shrunk_eigenvalues(eigenvalues: Floats, rank: int, dof: float) -> Floats:
     large covariance matrices", Bernoulli 28(3). Under two rows a feature it is noisy, and is
     moved towards 1.
     """
+    from scipy.optimize import isotonic_regression
+
     p = len(eigenvalues)
     ratio = p / (dof if rank == p else rank)
     inverse = 1 / eigenvalues[:rank]
