@@ -102,8 +102,13 @@ class CovarianceTerm:
             # PyMC knows each distribution's support through the transform that it would give it.
             with pm.Model(model=None) as scratch:
                 registered = scratch.register_rv(change_dist_size(sd_dist, (p,)), "sds")
-            self.bounds = scratch.rvs_to_transforms[registered]
+            transform = scratch.rvs_to_transforms[registered]
+            self.bounds = None if transform is pm.distributions.transforms.log else transform
         self.correlation = pm.LKJCorr.dist(n=p, eta=data["eta"]) if p > 1 else None
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.bounds is not None
 
     def random_factor(self) -> Any:
         sds = pt.sqrt(self.variances) if self.own_sds is None else self.own_sds / self.unit

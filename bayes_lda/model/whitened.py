@@ -68,17 +68,21 @@ def _factor(data: graph.Data, prior: graph.CovarianceTerm) -> tuple[Any, Any]:
     p, guess = prior.p, data["guess_factor"]
     free = pm.Flat("factor_whitened", shape=p * (p + 1) // 2) * data["guess_step"]
     steps = pt.zeros(p * p)[np.flatnonzero(np.tri(p))].inc(free).reshape((p, p))
-    factor = graph.product(guess, pt.where(np.eye(p, dtype=bool), pt.exp(steps), steps))
+    # An sd pressed against a bound moves far in its free coordinate. The diagonal then moves the
+    # sds alone, so that it cannot drag the correlations along.
+    stretch = 1 if prior.is_bounded else pt.exp(steps)
+    factor = graph.product(guess, pt.where(np.eye(p, dtype=bool), stretch, steps))
     sds = pt.sqrt(pt.square(factor).sum(axis=1))
     correlation = factor / sds[:, None]
-    log_jacobian = 2 * (steps * np.eye(p)).sum() - (np.arange(1, p + 1) * pt.log(sds)).sum()
-    if prior.own_sds is not None:
-        start = pt.sqrt(pt.square(guess).sum(axis=1))
-        log_steps = pt.log(sds / start)
-        sds, of_bounds = prior.confine(log_steps, start)
-        factor = sds[:, None] * correlation
-        log_jacobian += of_bounds - log_steps.sum()
-    return factor, prior.log_density(sds, correlation) + log_jacobian
+    log_jacobian = -(np.arange(1, p + 1) * pt.log(sds)).sum()
+    if not prior.is_bounded:
+        log_jacobian += 2 * (steps * np.eye(p)).sum()
+        return factor, prior.log_density(sds, correlation) + log_jacobian
+    log_jacobian -= pt.log(sds).sum()
+    start = pt.sqrt(pt.square(guess).sum(axis=1))
+    sds, of_bounds = prior.confine(pt.diag(steps) / data["guess_step"], start)
+    log_density = prior.log_density(sds, correlation) + log_jacobian + of_bounds
+    return sds[:, None] * correlation, log_density
 
 
 def _contrasts(data: graph.Data, tau_squared: Any) -> tuple[Any, Any]:
