@@ -1,4 +1,4 @@
-"""Compiling dominates these tests, so they use only three shapes of model."""
+"""Compiling dominates these tests, so they use only a few shapes of model."""
 
 import os
 import pickle
@@ -67,6 +67,16 @@ def test_they_agree_with_missing_cells_and_the_users_own_sd_prior(tmp_path):
     assert loaded.idata_.identical(own.idata_)
     with pytest.raises(ValueError, match="keeps only its description"):
         loaded.fit(X, y)
+
+
+def test_sds_that_press_against_their_bounds_converge():
+    X, y = simulate((75, 75), 2, rho=0.8)
+    prior = LKJPrior(sd_dist=pm.Uniform.dist(0.6, 1.2))
+    fit = BayesianLDA(parameter_prior=prior).fit(X * [1.5, 0.5], y)
+    sigma = fit.idata_["posterior"]["sigma"]
+    assert fit.diagnostics_.ok
+    assert 0.6 < sigma.min() < 0.601
+    assert 1.199 < sigma.max() < 1.2
 
 
 def test_refits_only_sample_and_take_no_more_steps_on_more_rows(monkeypatch):
