@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
+from bayes_lda.data.reduction import membership
 from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.estimators.fit import Fit
@@ -47,10 +47,8 @@ def training_rows(
     if same:
         offsets = training.units.standardise(values)
         offsets -= training.observed_means[codes]
-        membership = csc_array(
-            (weights, codes, np.arange(len(codes) + 1)), (len(counts), len(codes))
-        )
-        misses = membership @ np.where(np.isfinite(offsets), offsets, 0)
+        offsets[~np.isfinite(offsets)] = 0
+        misses = membership(codes, weights, len(counts)) @ offsets
         same = (np.abs(misses) < 1e-4 * counts[:, None]).all()
     if not same:
         raise ValueError(

@@ -119,7 +119,7 @@ class _Rows:
                 origins[k] = X[np.argmax(codes == k)]
             counts += new_counts
             shifted = self._shifted(X, origins, codes)
-            totals += _membership(codes, weights, n_classes) @ shifted
+            totals += membership(codes, weights, n_classes) @ shifted
             if scatter is not None:
                 if self.weights is not None:
                     shifted *= np.sqrt(weights)[:, None]
@@ -127,8 +127,7 @@ class _Rows:
         steps = totals / np.where(counts > 0, counts, 1)[:, None]
         if scatter is not None:
             scatter -= steps.T @ totals
-        incomplete_rows = ScaledRows.stack(gaps) if len(gaps) > 1 else gaps[0]
-        return counts, origins + steps, scatter, incomplete_rows
+        return counts, origins + steps, scatter, ScaledRows.stack(gaps)
 
     def centred_root(self, means: Floats) -> Floats:
         root: Floats = np.empty((0, self.X.shape[1]))
@@ -161,7 +160,7 @@ class _Rows:
             yield X[whole], codes[whole], weights[whole], (X[part], codes[part], weights[part])
 
 
-def _membership(codes: Indices, weights: Floats, n_classes: int) -> Any:
+def membership(codes: Indices, weights: Floats, n_classes: int) -> Any:
     """(classes, rows): each row's weight under its class. Sparse pays only with many classes."""
     if n_classes <= 8:
         return (codes == np.arange(n_classes, dtype=codes.dtype)[:, None]) * weights

@@ -29,7 +29,7 @@ class Seen:
 
     @classmethod
     def everything(cls, n_features: int) -> Self:
-        return cls(np.ones(n_features, dtype=bool), np.empty((0, 0)))
+        return cls.of(np.ones(n_features, dtype=bool))
 
     @property
     def is_complete(self) -> bool:

@@ -108,8 +108,9 @@ def _as_dummies(at: Mapping[Any, Any], training: Training) -> dict[Any, Any]:
             raise ValueError(
                 f"at holds {column!r} at {chosen!r}; its levels are {listing(levels)}."
             )
-        dummies = {f"{column}={level}": float(level == chosen) for level in levels}
-        held |= {name: value for name, value in dummies.items() if name in training.names}
+        for (source, level), name in zip(schema.features, schema.names, strict=True):
+            if source == j and name in training.names:
+                held[name] = float(level == chosen)
     return held
 
 
