@@ -40,8 +40,9 @@ class Relations:
         totals = np.empty(len(groups))
         for i, columns in enumerate(groups):
             seen = table.select(columns).complete
-            parents = seen.total_root[:, :-1]
-            child = seen.total_root[:, -1]
+            root = seen.total_root
+            parents = root[:, :-1]
+            child = root[:, -1]
             sizes = np.linalg.norm(parents, axis=0)
             slopes = np.linalg.lstsq(parents / sizes, child)[0] / sizes
             weights[i, columns] = np.append(slopes, -1)

@@ -62,7 +62,7 @@ class PlugIn(Method):
     def estimate(self, training: Training) -> Estimate:
         moments = training.moments
         units = training.units
-        divisor = self.divisor(training.moments)
+        divisor = self.divisor(moments)
         automatic = self.shrinkage == "auto"
         shrinkage = ledoit_wolf_shrinkage(moments) if automatic else float(self.shrinkage or 0)
         if not shrinkage and training.rank < moments.n_features:

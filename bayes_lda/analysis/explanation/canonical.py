@@ -109,7 +109,7 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     features = training.names
     index = {"standardised": features, "structure": features, "centroids": training.classes}
     tables = {name: pd.DataFrame(values[name].T, labels, names) for name, labels in index.items()}
-    sample = _sample_eigenvalues(training)
+    sample, information = _sample_eigenvalues(training)
     rows = []
     if fit.draws.with_density:
         draws = _drawn_tables(fit.draws.with_density, training, axes, ratio)
@@ -129,7 +129,7 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
         eigenvalues=pd.Series(values["eigenvalue"][:, 0], names),
         correlations=pd.Series(values["correlation"][:, 0], names),
         wilks_lambda=float(np.prod(1 / (1 + values["eigenvalue"]))),
-        p_values=pd.Series(_bartlett(sample, training), names),
+        p_values=pd.Series(_bartlett(sample, information, training), names),
         scalings=pd.DataFrame((axes.scalings / training.units.scale).T, features, names),
         intervals=intervals.set_index(columns[:3]),
         prob=prob,
@@ -170,32 +170,31 @@ def _drawn_tables(
     )
 
 
-def _sample_eigenvalues(training: Training) -> Floats:
-    """Of the class means' scatter, relative to the covariance with which they are known."""
+def _sample_eigenvalues(training: Training) -> tuple[Floats, float]:
+    """Of the class means' scatter, relative to the covariance with which they are known.
+
+    Also returns the mean share of a complete row's information that the gaps leave.
+    """
     moments, lost = training.moments, training.gap_covariance
     if training.rank < moments.n_features or np.isnan(lost).any():
-        return np.full(min(len(moments.counts) - 1, moments.n_features), np.nan)
+        return np.full(min(len(moments.counts) - 1, moments.n_features), np.nan), 1.0
     covariance = FactoredCovariance(moments.root / np.sqrt(moments.n))
     whitened = covariance.power(moments.means, -0.5)
+    information = 1.0
     if lost.size:
-        kept_shares, directions = np.linalg.eigh(_information(covariance, lost))
+        whitened_loss = covariance.power(covariance.power(lost, -0.5).T, -0.5)
+        kept_shares, directions = np.linalg.eigh(np.eye(len(lost)) - whitened_loss)
         whitened = whitened @ directions * np.sqrt(np.maximum(kept_shares, 0))
-    return principal_axes(whitened, training.shares)[0]
+        information = float(kept_shares.mean())
+    return principal_axes(whitened, training.shares)[0], information
 
 
-def _information(covariance: FactoredCovariance, lost: Floats) -> Floats:
-    """What a row with gaps tells of its whitened mean, where a complete row tells the identity."""
-    return np.eye(len(lost)) - covariance.power(covariance.power(lost, -0.5).T, -0.5)
-
-
-def _bartlett(eigenvalues: Floats, training: Training) -> Floats:
+def _bartlett(eigenvalues: Floats, information: float, training: Training) -> Floats:
     """Bartlett's (1947) test, "Multivariate analysis", JRSS Supplement 9(2)."""
-    moments, lost = training.moments, training.gap_covariance
-    (n_classes, p), share = moments.means.shape, 1.0
-    if lost.size and not np.isnan(eigenvalues).any():
-        # A covariance entry needs two cells of a row, so gaps cost it twice over.
-        covariance = FactoredCovariance(moments.root / np.sqrt(moments.n))
-        share = (np.trace(_information(covariance, lost)) / p) ** 2
+    moments = training.moments
+    n_classes, p = moments.means.shape
+    # A covariance entry needs two cells of a row, so gaps cost it twice over.
+    share = information**2
     rows = max(share * moments.n - 1 - (p + n_classes) / 2, 0)
     statistics = rows * np.log1p(eigenvalues / share)[::-1].cumsum()[::-1]
     before = np.arange(len(eigenvalues))

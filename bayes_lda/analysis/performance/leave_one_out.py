@@ -87,7 +87,7 @@ def _importance_sampled(
     scores = np.empty((len(X), fit.draws.n_classes))
     pareto_k = np.full(len(X), np.inf)
     with progress_bar("Leave-one-out", len(X)) as bar:
-        for rows, draws, densities in log_densities(fit, X, codes):
+        for rows, by_draw, densities in log_densities(fit, X, codes):
             densities *= removed[rows, None]
             # ArviZ cannot smooth weights that are all equal, or too few.
             constant = np.ptp(densities, axis=1) < 1e-12
@@ -96,10 +96,10 @@ def _importance_sampled(
             pareto_k[rows[constant]] = 0
             if smooth.any():
                 weights[smooth], pareto_k[rows[smooth]] = array_stats.psislw(densities[smooth])
-            draws -= draws.max(axis=1, keepdims=True)
-            draws += weights[:, None] - np.log(np.exp(draws).sum(axis=1, keepdims=True))
-            top = draws.max(axis=2)
-            scores[rows] = top + np.log(np.exp(draws - top[..., None]).sum(axis=2))
+            by_draw -= by_draw.max(axis=1, keepdims=True)
+            by_draw += weights[:, None] - np.log(np.exp(by_draw).sum(axis=1, keepdims=True))
+            top = by_draw.max(axis=2)
+            scores[rows] = top + np.log(np.exp(by_draw - top[..., None]).sum(axis=2))
             bar.update(len(rows))
     return scores, pareto_k
 
