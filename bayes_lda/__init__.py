@@ -17,7 +17,7 @@ from bayes_lda.analysis.performance.operating import OperatingPoint, auc_differe
 from bayes_lda.analysis.performance.roc import RocBand, roc_band
 from bayes_lda.analysis.performance.scores import LeaveOneOut
 from bayes_lda.data.validation import DataWarning
-from bayes_lda.estimators.bayesian import BayesianLDA
+from bayes_lda.estimators.bayesian import BayesianLDA, BayesianQDA
 from bayes_lda.estimators.file.contents import load
 from bayes_lda.estimators.plugin import PluginLDA
 from bayes_lda.inference.diagnostics import Diagnostics
@@ -28,6 +28,7 @@ from bayes_lda.support.intervals import Interval
 __all__ = [
     "AssumptionChecks",
     "BayesianLDA",
+    "BayesianQDA",
     "BoundaryBand",
     "Calibration",
     "Canonical",

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from bayes_lda.data.distributed import paired
-from bayes_lda.data.labels import label_positions
 from bayes_lda.data.reduction import membership
 from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.estimators.base import BaseLDA
@@ -17,28 +16,21 @@ from bayes_lda.support.randomness import RandomState, as_seed
 def fit_of(estimator: Any) -> Fit:
     if not isinstance(estimator, BaseLDA):
         raise TypeError(
-            f"Expected a fitted BayesianLDA or PluginLDA; got {type(estimator).__name__}. From a "
+            f"Expected a fitted bayes_lda estimator; got {type(estimator).__name__}. From a "
             "pipeline, pass its last step, with rows transformed by the steps before it."
         )
     return estimator.fit_
 
 
-def labelled_rows(fit: Fit, X: Any, y: Any) -> tuple[Floats, Indices]:
-    """The values of X, checked against the fit's columns, and each label's position."""
-    X, y, _ = paired(X, y)
-    values = fit.training.read(X)
-    return values, label_positions(y, fit.training.classes, len(values))
-
-
 def training_rows(
     fit: Fit, X: Any, y: Any, sample_weight: Any = None
 ) -> tuple[Floats, Indices, Floats]:
-    """As ``labelled_rows``, but refuse any rows other than those that were fitted.
+    """As ``Fit.labelled_rows``, but refuse any rows other than those that were fitted.
 
     Also returns how many rows each one was worth in the fit.
     """
     X, y, sample_weight = paired(X, y, sample_weight)
-    values, codes = labelled_rows(fit, X, y)
+    values, codes = fit.labelled_rows(X, y)
     training, counts = fit.training, fit.training.moments.counts
     weights = as_weights(sample_weight, len(values))
     factor = WeightSums.of(weights, len(values)).factor(len(counts))

@@ -11,7 +11,7 @@ from bayes_lda.data.containers import as_matrix, refuse_infinity
 from bayes_lda.data.labels import encode_labels, has_own_order
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.rows import ScaledRows, check_classes_with_gaps
-from bayes_lda.data.sample import RowSample
+from bayes_lda.data.sample import RowSample, check_kept_rows
 from bayes_lda.data.schema import Schema
 from bayes_lda.data.strays import refuse_strays
 from bayes_lda.data.table import Table
@@ -20,6 +20,7 @@ from bayes_lda.support.arrays import (
     CACHE_VALUES,
     Floats,
     Indices,
+    Labels,
     blocks,
     surely_finite,
     triangular_root,
@@ -41,24 +42,30 @@ class Needs:
         Factorise the centred rows themselves, and not sums of their products.
     sample : bool
         Keep a sample of the rows.
+    all_rows : bool
+        Keep every row in that sample.
+    by_class : bool
+        Keep a table of each class's own.
     check_size : callable
         Takes the numbers of classes and features, and refuses those past a limit.
     """
 
     from_rows: bool = False
     sample: bool = False
+    all_rows: bool = False
+    by_class: bool = False
     check_size: Callable[[int, int], None] | None = None
+
+    def met_by(self, table: Table) -> bool:
+        has_rows = table.sample.keeps_all or not self.all_rows
+        return has_rows and (bool(table.parts) or not self.by_class)
 
 
 MOMENTS_ONLY = Needs()
 
 
 def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_ONLY) -> Table:
-    """Validate the rows and return their table.
-
-    One pass sums products. If that would lose digits (wide or nearly collinear data), a
-    second pass factorises the centred rows themselves.
-    """
+    """Validate the rows and return their table."""
     X = as_matrix(X)
     if not len(X):
         raise ValueError(f"X has 0 samples (shape {X.shape}), and a fit needs some.")
@@ -66,38 +73,96 @@ def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_O
     classes, codes = encode_labels(y, len(X))
     if needs.check_size:
         needs.check_size(len(classes), len(schema.names))
+    if needs.all_rows:
+        check_kept_rows(len(X), len(schema.names))
     X, weights = schema.encode(X), as_weights(sample_weight, len(X))
-    rows = _Rows(X, codes, weights, schema.names)
-    by_products = not needs.from_rows and X.shape[0] > X.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        counts, means, scatter, gaps = rows.sums(len(classes), by_products)
-        root = None if scatter is None else _accurate_root(scatter)
-        if root is None:
-            root = rows.centred_root(means)
-        overflowed = ~np.isfinite(np.einsum("ij,ij->j", root, root))
-    if overflowed.any():
-        raise ValueError(
-            f"Column {listing(np.array(rows.names)[overflowed][:1])} holds values too large to "
-            "square in float64. Rescale it."
-        )
-    weighted = (counts > 0) | gaps.design.any(axis=0)
-    gaps = ScaledRows(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
-    complete = Moments(counts[weighted], means[weighted], root)
-    sums = WeightSums.of(weights, len(X))
-    sample = RowSample.none(X.shape[1])
-    table = Table(schema, classes[weighted], complete, gaps, sums, sample)
-    if not weighted.any():
-        return table
-    refuse_strays(X, weights, table.observed[2], schema.names)
-    if needs.sample:
-        positions = codes if weighted.all() else np.maximum(weighted.cumsum() - 1, 0)[codes]
-        table = replace(table, sample=RowSample.of(X, positions, weights, table.class_sizes))
+    table = table_of(X, codes, weights, schema, classes, needs)
+    if len(table.classes):
+        refuse_strays(X, weights, table.observed[2], schema.names)
     return table
 
 
+def table_of(
+    X: Floats, codes: Indices, weights: Floats | None, schema: Schema, classes: Labels, needs: Needs
+) -> Table:
+    """The table of rows that are features already, with ``codes`` as positions in ``classes``."""
+    sums = WeightSums.of(weights, len(X))
+    sample = RowSample.none(X.shape[1])
+    pieces = []
+    if needs.by_class:
+        order = np.argsort(codes, kind="stable")
+        ends = np.cumsum(np.bincount(codes, minlength=len(classes)))
+        pieces = [
+            _Rows(X, None, weights, schema.names, own).reduce(1, needs.from_rows)
+            for own in np.split(order, ends[:-1])
+        ]
+        complete, gaps = _pooled(pieces)
+    else:
+        complete, gaps = _Rows(X, codes, weights, schema.names).reduce(
+            len(classes), needs.from_rows
+        )
+
+    weighted = (complete.counts > 0) | gaps.design.any(axis=0)
+    parts = tuple(
+        Table(schema, classes[[k]], moments, rows.reduced(), sums, sample)
+        for k, (moments, rows) in enumerate(pieces)
+        if weighted[k]
+    )
+    gaps = ScaledRows(gaps.design[:, weighted], gaps.values, gaps.counts).reduced()
+    complete = Moments(complete.counts[weighted], complete.means[weighted], complete.root)
+    table = Table(schema, classes[weighted], complete, gaps, sums, sample, parts=parts)
+    if not (weighted.any() and (needs.sample or needs.all_rows)):
+        return table
+    positions = codes if weighted.all() else np.maximum(weighted.cumsum() - 1, 0)[codes]
+    if needs.all_rows:
+        return replace(table, sample=RowSample.every(X, positions, weights))
+    return replace(table, sample=RowSample.of(X, positions, weights, table.class_sizes))
+
+
+def _pooled(pieces: list[tuple[Moments, ScaledRows]]) -> tuple[Moments, ScaledRows]:
+    """Join the moments and incomplete rows of single classes."""
+    counts = np.concatenate([moments.counts for moments, _ in pieces])
+    means = np.concatenate([moments.means for moments, _ in pieces])
+    root = triangular_root(*(moments.root for moments, _ in pieces))
+    gaps = [
+        replace(rows, design=rows.design * (np.arange(len(pieces)) == k))
+        for k, (_, rows) in enumerate(pieces)
+    ]
+    return Moments(counts, means, root), ScaledRows.stack(gaps)
+
+
+@dataclass(frozen=True, eq=False)
 class _Rows:
-    def __init__(self, X: Floats, codes: Indices, weights: Floats | None, names: list[str]) -> None:
-        self.X, self.codes, self.weights, self.names = X, codes, weights, names
+    """All the rows of X; or those at ``positions``, which are of one class and have no codes."""
+
+    X: Floats
+    codes: Indices | None
+    weights: Floats | None
+    names: list[str]
+    positions: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.X if self.positions is None else self.positions)
+
+    def reduce(self, n_classes: int, from_rows: bool) -> tuple[Moments, ScaledRows]:
+        """The moments of the complete rows, and the other rows.
+
+        One pass sums products. If that would lose digits (wide or nearly collinear data), a
+        second pass factorises the centred rows themselves.
+        """
+        by_products = not from_rows and len(self) > self.X.shape[1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            counts, means, scatter, gaps = self.sums(n_classes, by_products)
+            root = None if scatter is None else _accurate_root(scatter)
+            if root is None:
+                root = self.centred_root(means)
+            overflowed = ~np.isfinite(np.einsum("ij,ij->j", root, root))
+        if overflowed.any():
+            raise ValueError(
+                f"Column {listing(np.array(self.names)[overflowed][:1])} holds values too large to "
+                "square in float64. Rescale it."
+            )
+        return Moments(counts, means, root), gaps
 
     def sums(
         self, n_classes: int, products: bool
@@ -144,20 +209,28 @@ class _Rows:
 
     def _blocks(self) -> Iterator[tuple[Floats, Indices, Floats, tuple[Any, Any, Any] | None]]:
         """Yield each block's complete rows of positive weight, then its incomplete ones if any."""
-        n, p = self.X.shape
-        for block in blocks(n, max(2 * CACHE_VALUES // p, 8 * p)):
-            X = self.X[block]
-            codes = self.codes[block]
-            weights = np.ones(len(X)) if self.weights is None else self.weights[block]
+        p = self.X.shape[1]
+        for block in blocks(len(self), max(2 * CACHE_VALUES // p, 8 * p)):
+            rows = block if self.positions is None else self.positions[block]
+            X = self.X[block] if self.positions is None else _gathered(self.X, rows)
+            codes = np.zeros(len(X), np.uint8) if self.codes is None else self.codes[rows]
+            weights = np.ones(len(X)) if self.weights is None else self.weights[rows]
             if surely_finite(X) and (self.weights is None or weights.all()):
                 yield X, codes, weights, None
                 continue
             counted = weights > 0
-            refuse_infinity(X[counted], block.start + np.flatnonzero(counted), self.names)
+            refuse_infinity(X[counted], np.r_[rows][counted], self.names)
             lacking = np.isnan(X).any(axis=1)
             whole = counted & ~lacking
             part = counted & lacking
             yield X[whole], codes[whole], weights[whole], (X[part], codes[part], weights[part])
+
+
+def _gathered(X: Floats, rows: Any) -> Floats:
+    """``X[rows]``, read in the order in which X is stored."""
+    if X.flags.f_contiguous:
+        return X.T.take(rows, axis=1).T
+    return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
 
 
 def membership(codes: Indices, weights: Floats, n_classes: int) -> Any:

@@ -102,4 +102,5 @@ class Relations:
     def recover_table(self, table: Table) -> Table:
         rows = table.incomplete
         values = self.recover(rows.values, rows.design.sum(axis=1))
-        return replace(table, incomplete=replace(rows, values=values))
+        parts = tuple(map(self.recover_table, table.parts))
+        return replace(table, incomplete=replace(rows, values=values), parts=parts)

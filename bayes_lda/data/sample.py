@@ -1,4 +1,4 @@
-"""A bounded sample of the training rows, which shows what moments cannot: their shape."""
+"""The training rows, or a bounded sample of them, which show what moments cannot: their shape."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,6 +9,18 @@ from bayes_lda.support.arrays import Floats, Indices
 
 _ROWS = 4096  # shared evenly between the classes
 _FEWEST_OF_A_CLASS = 32
+
+MAX_KEPT_ROWS = 100_000
+MAX_KEPT_CELLS = 2_000_000
+
+
+def check_kept_rows(n_rows: int, n_features: int) -> None:
+    if n_rows > MAX_KEPT_ROWS or n_rows * n_features > MAX_KEPT_CELLS:
+        raise ValueError(
+            f"Student tails and stacks work on every row, up to {MAX_KEPT_ROWS:,} rows and "
+            f"{MAX_KEPT_CELLS:,} cells, and there are {n_rows:,} x {n_features:,}. Fit a random "
+            "sample of the rows, or use BayesianLDA or BayesianQDA with normal tails."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +37,8 @@ class RowSample:
         The weight of all the rows that it stands for.
     earlier : float
         For rows that a saved fit left behind, their weight times the square of its widening.
+    keeps_all : bool
+        Whether no row is ever dropped.
     """
 
     values: Floats
@@ -32,11 +46,19 @@ class RowSample:
     weights: Floats
     totals: Floats
     earlier: float = 0.0
+    keeps_all: bool = False
 
     @classmethod
     def none(cls, n_features: int, earlier: float = 0.0) -> Self:
         nothing = np.empty(0)
         return cls(np.empty((0, n_features)), np.empty(0, np.intp), nothing, nothing, earlier)
+
+    @classmethod
+    def every(cls, X: Floats, codes: Indices, weights: Floats | None) -> Self:
+        weights = np.ones(len(X)) if weights is None else weights
+        rows = np.flatnonzero(weights)
+        own = weights[rows]
+        return cls(X[rows].astype(float), codes[rows].astype(np.intp), own, own, keeps_all=True)
 
     @classmethod
     def of(cls, X: Floats, codes: Indices, weights: Floats | None, sizes: Floats) -> "RowSample":
@@ -58,9 +80,28 @@ class RowSample:
             np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("values", "codes", "weights", "totals")
         )
+        if self.keeps_all and other.keeps_all:
+            check_kept_rows(*values.shape)
+            return RowSample(values, codes, weights, totals, keeps_all=True)
         kept, totals = _thin(codes, totals, sizes)
         earlier = self.earlier + other.earlier
         return RowSample(values[kept], codes[kept], weights[kept], totals, earlier)
+
+    def distinct(self, columns: Indices) -> "RowSample":
+        """Rows that are equal in these columns joined into one, and all sorted by class.
+
+        What is computed from these does not depend on the order of the rows, nor on whether a row
+        came three times or with weight 3.
+        """
+        keys = np.column_stack([self.codes, np.nan_to_num(self.values[:, columns], nan=np.inf)])
+        order = np.lexsort(keys.T[::-1])
+        keys = keys[order]
+        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+        weights = np.add.reduceat(self.weights[order], starts)
+        totals = np.add.reduceat(self.totals[order], starts)
+        firsts = order[starts]
+        values, codes = self.values[firsts], self.codes[firsts]
+        return replace(self, values=values, codes=codes, weights=weights, totals=totals)
 
     def reweighted(self, factor: float) -> "RowSample":
         weights = factor * self.weights

@@ -31,6 +31,8 @@ class Table:
         whatever is selected or rescaled.
     expected : array of labels, or None
         The classes that the user said would come.
+    parts : tuple of Table
+        One for each class's own rows, if the method asks for them.
     """
 
     schema: Schema
@@ -40,6 +42,7 @@ class Table:
     weights: WeightSums
     sample: RowSample
     expected: Labels | None = None
+    parts: tuple["Table", ...] = ()
 
     @property
     def n_features(self) -> int:
@@ -108,12 +111,14 @@ class Table:
             ScaledRows.stack([first.incomplete, second.incomplete]).reduced(),
             first.weights + second.weights,
             first.sample.merge(second.sample, first.class_sizes + second.class_sizes),
+            parts=_merged_parts(first.parts, second.parts),
         )
 
     def recode(self, schema: Schema) -> "Table":
         """The table with another schema's dummies. A level that is new to it is zero throughout."""
         if not schema.levels:
-            return replace(self, schema=schema)
+            parts = tuple(replace(part, schema=schema) for part in self.parts)
+            return replace(self, schema=schema, parts=parts)
         position = {feature: i for i, feature in enumerate(self.schema.features)}
         sibling = {column: i for (column, _), i in position.items()}
         for column in schema.levels.keys() - self.schema.levels.keys():
@@ -135,6 +140,7 @@ class Table:
             complete=Moments(moments.counts, moved(moments.means), moved(moments.root)),
             incomplete=replace(self.incomplete, values=moved(self.incomplete.values)),
             sample=replace(self.sample, values=moved(self.sample.values)),
+            parts=tuple(part.recode(schema) for part in self.parts),
         )
 
     def select(self, columns: Indices) -> "Table":
@@ -145,7 +151,8 @@ class Table:
         lacking = rows.missing.any(axis=1)
         if not lacking.all():
             complete = complete.merge(Moments.of(rows[~lacking], self.weights.whole))
-        return replace(self, complete=complete, incomplete=rows[lacking])
+        parts = tuple(part.select(columns) for part in self.parts)
+        return replace(self, complete=complete, incomplete=rows[lacking], parts=parts)
 
     def rescale(self, centre: Floats, scale: Floats) -> "Table":
         """The table of ``(x - centre) / scale``."""
@@ -153,13 +160,17 @@ class Table:
         if self.has_gaps:
             values = rows.values - rows.design.sum(axis=1, keepdims=True) * centre
             rows = replace(rows, values=values / scale)
-        return replace(self, complete=self.complete.rescale(centre, scale), incomplete=rows)
+        complete = self.complete.rescale(centre, scale)
+        parts = tuple(part.rescale(centre, scale) for part in self.parts)
+        return replace(self, complete=complete, incomplete=rows, parts=parts)
 
     def in_rows(self) -> "Table":
         """The table with sampling weights scaled to the number of rows that they are worth."""
         if self.weights.whole:
             return self
-        factor = self.weights.factor(len(self.classes))
+        return self._reweighted(self.weights.factor(len(self.classes)))
+
+    def _reweighted(self, factor: float) -> "Table":
         moments = self.complete
         rows = self.incomplete
         root = np.sqrt(factor)
@@ -168,6 +179,7 @@ class Table:
             complete=Moments(factor * moments.counts, moments.means, root * moments.root),
             incomplete=ScaledRows(root * rows.design, root * rows.values, factor * rows.counts),
             sample=self.sample.reweighted(factor),
+            parts=tuple(replace(p._reweighted(factor), weights=self.weights) for p in self.parts),
         )
 
     def _among(self, classes: Labels) -> "Table":
@@ -189,3 +201,13 @@ class Table:
             incomplete=replace(rows, design=design),
             sample=replace(self.sample, codes=places[self.sample.codes]),
         )
+
+
+def _merged_parts(first: tuple[Table, ...], second: tuple[Table, ...]) -> tuple[Table, ...]:
+    if not (first and second):
+        return ()
+    by_label = {part.classes[0]: part for part in first}
+    for part in second:
+        label = part.classes[0]
+        by_label[label] = by_label[label].merge(part) if label in by_label else part
+    return tuple(by_label[label] for label in sorted(by_label))

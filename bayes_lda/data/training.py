@@ -1,6 +1,6 @@
 """The training table as every fit sees it: informative columns, centred and scaled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +11,16 @@ from bayes_lda.data.completion import complete, is_wide
 from bayes_lda.data.containers import as_matrix, check_aligned, is_dask
 from bayes_lda.data.distributed import distributed_table, paired
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import MOMENTS_ONLY, Needs, tabulate
+from bayes_lda.data.reduction import MOMENTS_ONLY, Needs, table_of, tabulate
 from bayes_lda.data.redundancy import DEPENDENT, rank, smallest_pivot
 from bayes_lda.data.relations import Relations
+from bayes_lda.data.rows import ScaledRows
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.schema import Schema
 from bayes_lda.data.table import Table
 from bayes_lda.data.units import Units
 from bayes_lda.data.validation import NotEnoughDataError
-from bayes_lda.support.arrays import Floats, Labels, symmetric_inverse
+from bayes_lda.support.arrays import Floats, Indices, Labels, symmetric_inverse
 from bayes_lda.support.printing import listing
 
 
@@ -76,6 +78,27 @@ class Training:
         p = self.moments.n_features
         whole = self.pivot > DEPENDENT and min(self.table.weights.rows, self.moments.n) > 2 * p
         return p if whole or self.pivot > 1e-4 else rank(self.moments.root)
+
+    @cached_property
+    def rows(self) -> RowSample:
+        """The table's sample, as distinct rows in class order, with what relations settle."""
+        sample = self.table.sample
+        recovered = replace(sample, values=self.relations.recover(sample.values))
+        return recovered.distinct(self.units.kept) if len(sample.codes) else sample
+
+    def class_rows(self, unreduced: bool) -> list[ScaledRows]:
+        """For each class, its rows in standard units: as they came, or as few as say the same."""
+        if not unreduced:
+            return [part.as_rows() for part in self.table.parts]
+        rows = self.rows
+        roots = np.sqrt(rows.totals)[:, None]
+        scaled = ScaledRows(roots, roots * self.units.standardise(rows.values), rows.totals)
+        return [scaled[rows.codes == k] for k in range(len(self.classes))]
+
+    def table_of(self, X: Floats, codes: Indices, counts: Floats, needs: Needs) -> Table:
+        """The table of some variation on the training rows, each worth ``counts`` rows."""
+        table = table_of(X, codes, counts, self.schema, self.classes, needs)
+        return replace(table, weights=replace(table.weights, squares=table.weights.total))
 
     def read(self, X: Any) -> Floats:
         """Check X against the training columns, and return its values."""

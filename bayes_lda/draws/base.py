@@ -10,13 +10,18 @@ import numpy as np
 
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
-from bayes_lda.draws.scorer import Scorer
+from bayes_lda.draws.distances import Metric
+from bayes_lda.draws.scorer import FunctionScorer, Scorer
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import Named
 
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
 """Arrays by name, each after the names of its dimensions."""
+
+MATRIX = ("feature", "feature_bis")
+MATRICES = ("Sigma", "Sigma_shared")
+"""The variables whose entries are too many to diagnose or summarise one by one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,25 +74,57 @@ class Draws(Named, ABC):
     def covariance(self) -> FactoredCovariance:
         """A point estimate of the covariance within classes, in standard units."""
 
+    @property
+    def shares_covariance(self) -> bool:
+        return True
+
+    @property
+    def class_covariances(self) -> list[FactoredCovariance]:
+        """The same for each class on its own."""
+        return [self.covariance] * self.n_classes
+
+    @property
+    def typical_degrees(self) -> float | None:
+        """The median degrees of freedom of Student tails; None for normal ones."""
+        return None
+
     @abstractmethod
     def marginal(self, seen: Seen) -> Scorer:
         """The scorer for rows that show only this part of the kept features' space."""
 
-    @abstractmethod
     def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
         """The scorer of rows ``c`` that stand for ``origin + c @ steps`` in standard units.
 
         The rows come as they are. ``units`` only says about where they lie.
         """
+        whole = self.marginal(Seen.everything(len(origin)))
+
+        def scores(rows: Floats) -> Floats:
+            return whole.scores(self.units.pad(self.units.restore(origin + rows @ steps)))
+
+        return FunctionScorer(scores, len(self), self.n_classes)
 
     @property
     def with_density(self) -> Self | None:
         """The draws that have a ``log_density``, or None. Reweighting needs them."""
         return None
 
+    def metric(self, seen: Seen) -> Metric:
+        """Rows' distances from the class means, for draws that have a density."""
+        raise NotImplementedError
+
     def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
         """Rows to the log joint density (rows, classes, draws) of what is seen and each class."""
         raise NotImplementedError
+
+    def thinned(self, count: int) -> Self:
+        """At most ``count`` evenly spaced draws."""
+        source = self.with_density or self
+        count = min(count, len(source))
+        kept = np.arange(count) * len(source) // count
+        arrays = {name: values[kept] for name, (_, values) in source.variables().items()}
+        constants = {name: values for name, (_, values) in source.constants().items()}
+        return self.restore(self.units, arrays | constants)
 
     def variables(self) -> Variables:
         """The arrays with a value for each draw, whose first dimension goes unnamed."""

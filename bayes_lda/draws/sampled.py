@@ -9,12 +9,11 @@ import numpy as np
 
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
-from bayes_lda.draws.base import Variables
+from bayes_lda.draws.base import MATRIX, Variables
+from bayes_lda.draws.distances import Distances, Metric
 from bayes_lda.draws.linear import LinearDraws, score_vectors
 from bayes_lda.support.arrays import STORED_VALUES, Floats, symmetric_inverse
 from bayes_lda.support.covariance import FactoredCovariance
-
-_MATRIX = ("feature", "feature_bis")
 
 
 def storage_stride(draws: int, n_features: int) -> int:
@@ -91,33 +90,22 @@ class SampledDraws(LinearDraws):
         marginal = coef - np.linalg.solve(block, pull).mT @ rows
         return seen.put(seen.take(marginal))  # exactly zero on what is hidden
 
+    def metric(self, seen: Seen) -> Metric:
+        return self._distances.marginal(seen)
+
     def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
-        matrices = seen.take(seen.take(self.matrices).mT)
-        precisions = self.precisions if seen.is_complete else np.linalg.inv(matrices)
-        means = seen.take(self.means)
-        coef = means @ precisions
-        normaliser = np.linalg.slogdet(2 * np.pi * matrices)[1][:, None] / 2
-        normaliser += np.log(self.units.scale[seen.observed]).sum()
-        offset = (np.log(self.pi) - np.vecdot(coef, means) / 2 - normaliser).T
-        affine = np.vstack([coef.T.reshape(seen.size, offset.size), offset.ravel()])
-        above = np.triu_indices(seen.size)
-        curvatures = (precisions * (1 - np.eye(seen.size) / 2))[:, *above].T
+        return self.metric(seen).log_density(self.pi, None)
 
-        def of_rows(X: Floats) -> Floats:
-            rows = seen.take(self.units.standardise(X))
-            density = np.column_stack([rows, np.ones(len(rows))]) @ affine
-            density = density.reshape(len(rows), *offset.shape)
-            density -= ((rows[:, above[0]] * rows[:, above[1]]) @ curvatures)[:, None]
-            return density
-
-        return of_rows
+    @cached_property
+    def _distances(self) -> Distances:
+        return Distances(self.units, self.means, self.precisions[:, None])
 
     def variables(self) -> Variables:
-        whole: Variables = {"Sigma": (_MATRIX, self.Sigma)} if self.stride == 1 else {}
+        whole: Variables = {"Sigma": (MATRIX, self.Sigma)} if self.stride == 1 else {}
         return super().variables() | {"sigma": (("feature",), self.sigma)} | whole
 
     def constants(self) -> Variables:
-        thinned: Variables = {"Sigma": (("sample", *_MATRIX), self.Sigma)}
+        thinned: Variables = {"Sigma": (("sample", *MATRIX), self.Sigma)}
         return {"stride": ((), np.array(self.stride))} | (thinned if self.stride > 1 else {})
 
     @classmethod

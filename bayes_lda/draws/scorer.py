@@ -1,6 +1,7 @@
 """Class scores under each draw, and the probabilities that they average to (eq. 4)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit, log_softmax, logit, logsumexp
@@ -75,6 +76,16 @@ class Scorer(ABC):
         bounds[1, pointwise[2] >= 1 - 1e-7] = np.inf
         bounds[:, *leader] = -bounds[::-1, *leader]
         return expit(bounds).swapaxes(0, 1)
+
+
+class FunctionScorer(Scorer):
+    """Scores that a function of the rows gives."""
+
+    def __init__(self, function: Callable[[Floats], Floats], n_draws: int, n_classes: int) -> None:
+        self.function, self.n_draws, self.n_classes = function, n_draws, n_classes
+
+    def scores(self, X: Floats) -> Floats:
+        return self.function(X)
 
 
 def log_odds_against_rest(scores: Floats, k: int) -> Floats:

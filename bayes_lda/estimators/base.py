@@ -1,4 +1,4 @@
-"""What both estimators answer from their ``Fit``: predictions, the projection, and estimates."""
+"""What all estimators answer from their ``Fit``: predictions, the projection, and estimates."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from bayes_lda.draws.linear import LinearDraws, LinearScorer
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.estimators.fitting import FitHolder
 from bayes_lda.support.arrays import Floats, Labels
+from bayes_lda.support.covariance import FactoredCovariance
 
 
 class BaseLDA(
@@ -22,9 +23,9 @@ class BaseLDA(
     base.TransformerMixin,
     FitHolder,
 ):
-    """The predictions and fitted attributes of both estimators.
+    """The predictions and fitted attributes of every estimator.
 
-    For ``BayesianLDA``, estimates are posterior means.
+    For a posterior, estimates are posterior means.
     """
 
     def predict(self, X: Any, threshold: float | None = None, costs: Any = None) -> Labels:
@@ -185,10 +186,7 @@ class BaseLDA(
     @property
     def covariance_(self) -> Floats:
         """(features, features): the shared covariance, formed on request."""
-        estimate, training = self.fit_.draws.covariance, self.fit_.training
-        matrix = estimate.root.T @ estimate.root
-        matrix[np.diag_indices_from(matrix)] += estimate.ridge
-        return training.user_steps(training.user_steps(matrix).T)
+        return self._in_user_units(self.fit_.draws.covariance)
 
     @property
     def coef_(self) -> Floats:
@@ -216,6 +214,10 @@ class BaseLDA(
         costly = {"covariance_", "idata_"} if self._fit and len(self.features_) > 100 else set()
         return [name for name in object.__dir__(self) if name not in costly and hasattr(self, name)]
 
+    def _in_user_units(self, covariance: FactoredCovariance) -> Floats:
+        training = self.fit_.training
+        return training.user_steps(training.user_steps(covariance.dense()).T)
+
     def _values(self, X: Any) -> Floats:
         return self.fit_.training.read(X)
 
@@ -228,8 +230,18 @@ class BaseLDA(
         return self.fit_.among_classes(values, fill, axis=0)
 
 
+class ClassCovariances(BaseLDA):
+    """For estimators with a covariance for each class."""
+
+    @property
+    def covariance_(self) -> Floats:
+        """(classes, features, features): the classes' covariances, formed on request."""
+        matrices = list(map(self._in_user_units, self.fit_.draws.class_covariances))
+        return self.fit_.among_classes(np.array(matrices), np.nan, axis=0)
+
+
 def linear_rule(fit: Fit) -> LinearScorer:
-    """The coefficients and intercepts of each draw, which only a shared covariance has."""
+    """The coefficients and intercepts of each draw, which only normal LDA has."""
     if not isinstance(fit.draws, LinearDraws):
-        raise AttributeError(f"A fit of the density {fit.draws.kind!r} has no linear rule.")
+        raise AttributeError("This fit's log-odds are not linear, so it has no coefficients.")
     return fit.draws.rule

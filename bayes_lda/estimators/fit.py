@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lda.data.distributed import paired
+from bayes_lda.data.labels import label_positions
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
@@ -16,7 +18,7 @@ from bayes_lda.draws.scorer import Scorer
 from bayes_lda.draws.widening import widening
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
-from bayes_lda.support.arrays import Floats, Labels
+from bayes_lda.support.arrays import Floats, Indices, Labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +71,12 @@ class Fit:
         return evaluate(
             lambda seen: partial(function, draws.marginal(seen)), X, self.training, width
         )
+
+    def labelled_rows(self, X: Any, y: Any) -> tuple[Floats, Indices]:
+        """The values of X, checked against the columns, and each label's position."""
+        X, y, _ = paired(X, y)
+        values = self.training.read(X)
+        return values, label_positions(y, self.training.classes, len(values))
 
     def probabilities(self, X: Floats) -> Floats:
         return self.evaluate(lambda scorer, rows: scorer.probabilities(rows), X)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from bayes_lda.draws.base import Variables
+from bayes_lda.draws.base import MATRICES, Variables
 from bayes_lda.support.arrays import Floats, blocks
 from bayes_lda.support.intervals import quantiles_of_sorted
 from bayes_lda.support.printing import Printable, Section, listing
@@ -121,7 +121,7 @@ def diagnose(
     """Diagnose ``variables``, whose first axis runs through each chain's draws in turn."""
     from arviz_stats.base import array_stats
 
-    variables = {name: value for name, value in variables.items() if name != "Sigma"}
+    variables = {name: value for name, value in variables.items() if name not in MATRICES}
     columns = [values.reshape(len(values), -1) for _, values in variables.values()]
     names = np.repeat(list(variables), [column.shape[1] for column in columns])
     # The position of each series' feature, or -1 if it has none.

@@ -7,7 +7,9 @@ import numpy as np
 
 from bayes_lda.data.reduction import Needs
 from bayes_lda.data.training import Training
-from bayes_lda.draws.base import Variables
+from bayes_lda.data.units import Units
+from bayes_lda.draws.base import MATRIX, Draws, Variables
+from bayes_lda.draws.curved import CurvedDraws
 from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.inference.diagnostics import diagnose
 from bayes_lda.inference.method import Estimate, Method
@@ -16,8 +18,6 @@ from bayes_lda.support.arrays import Floats
 from bayes_lda.support.printing import listing
 
 SAMPLE = ("chain", "draw")
-
-_DIMENSIONS = {"pi": ("class",), "mu": ("class", "feature"), "Sigma": ("feature", "feature_bis")}
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class External(Method):
         raise ValueError("Your own model is not refitted here.")
 
 
-def read_idata(idata: Any, training: Training) -> Estimate:
-    """Read ``pi``, ``mu`` and ``Sigma``, keep every other variable, and diagnose them all."""
+def read_idata(idata: Any, training: Training, by_class: bool, student: bool) -> Estimate:
+    """Read the density's parameters, keep every other variable, and diagnose them all."""
     if "posterior" not in getattr(idata, "children", ()):
         raise ValueError("idata must be a DataTree with a posterior group, as pm.sample returns.")
     posterior = idata["posterior"].to_dataset()
@@ -50,11 +50,14 @@ def read_idata(idata: Any, training: Training) -> Estimate:
     for dim, expected in labels.items():
         if dim in posterior.coords and (found := posterior[dim].values.tolist()) != expected:
             raise ValueError(f"idata has {dim} {listing(found)}; X and y give {listing(expected)}.")
-    pi, mu, Sigma = (_parameter(posterior, name, labels) for name in _DIMENSIONS)
-    draws = SampledDraws.of(training.units, pi, mu, Sigma)
+    wanted = {"pi": ("class",), "mu": ("class", "feature"), "Sigma": ("class",) * by_class + MATRIX}
+    if student:
+        wanted["degrees_of_freedom"] = ()
+    own = {name: _parameter(posterior, name, dims, labels) for name, dims in wanted.items()}
+    draws = _draws(training.units, **own)
 
     extras: Variables = {}
-    for name, values in posterior.drop_vars(_DIMENSIONS).data_vars.items():
+    for name, values in posterior.drop_vars(wanted).data_vars.items():
         if set(SAMPLE) <= set(values.dims) and values.dtype.kind in "fiub":
             dims = tuple(dim for dim in values.dims if dim not in SAMPLE)
             extras[str(name)] = dims, _joined(values, dims)
@@ -71,7 +74,7 @@ def read_idata(idata: Any, training: Training) -> Estimate:
     }
     return Estimate(
         draws=draws,
-        chosen={"parameter_prior": None},
+        chosen={"parameter_prior": None, "pooling": np.nan if by_class else 1.0},
         diagnostics=diagnose(
             everything, training.names, stats, "external", posterior.sizes["chain"]
         ),
@@ -81,9 +84,23 @@ def read_idata(idata: Any, training: Training) -> Estimate:
     )
 
 
-def _parameter(posterior: Any, name: str, labels: dict[str, list[Any]]) -> Floats:
+def _draws(
+    units: Units, pi: Floats, mu: Floats, Sigma: Floats, degrees_of_freedom: Floats | None = None
+) -> Draws:
+    if Sigma.ndim == 3 and degrees_of_freedom is None:
+        return SampledDraws.of(units, pi, mu, Sigma)
+    if degrees_of_freedom is not None and degrees_of_freedom.min() <= 2:
+        raise ValueError(
+            "degrees_of_freedom must stay above 2, for the classes to have covariances."
+        )
+    Sigma = Sigma if Sigma.ndim == 4 else Sigma[:, None]
+    return CurvedDraws(units, pi, mu, Sigma, None, degrees_of_freedom)
+
+
+def _parameter(
+    posterior: Any, name: str, wanted: tuple[str, ...], labels: dict[str, list[Any]]
+) -> Floats:
     """A parameter's draws, with its dimensions found by name, by labels, or else by position."""
-    wanted = _DIMENSIONS[name]
     shape = tuple(len(labels[dim]) for dim in wanted)
     if name not in posterior or posterior[name].ndim != 2 + len(shape):
         raise ValueError(f"The posterior needs a variable {name!r} of shape {shape} a draw.")

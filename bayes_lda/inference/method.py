@@ -60,6 +60,12 @@ class Method(Named, ABC):
 
     def prepare(self, table: Table) -> Training:
         self.check_size(len(table.classes), table.n_features)
+        if len(table.classes) and not self.needs.met_by(table):
+            raise ValueError(
+                "These settings need more of the earlier batches than was kept of them: a saved "
+                "file holds no rows, and a shared covariance no class's own. Fit again on all the "
+                "rows."
+            )
         return prepare(table, self.small_class)
 
     @abstractmethod

@@ -3,40 +3,51 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from bayes_lda.data.reduction import Needs
+from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import check_choice, check_count
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.inference.conjugate import conjugate_draws, draw_proportions
 from bayes_lda.inference.diagnostics import MIN_ESS, diagnose
-from bayes_lda.inference.gibbs.cost import first_thinning, is_bearable, is_quick, longest_thinning
-from bayes_lda.inference.gibbs.driver import GibbsSampler
+from bayes_lda.inference.gibbs.cost import Cost
+from bayes_lda.inference.gibbs.curved import CurvedSampler
+from bayes_lda.inference.gibbs.linear import LinearSampler
+from bayes_lda.inference.gibbs.walkers import Walkers
+from bayes_lda.inference.held_out import cross_validate
 from bayes_lda.inference.method import Estimate, Method
+from bayes_lda.inference.pooling import POOLINGS, best_pooling
 from bayes_lda.model.parts import Model
 from bayes_lda.model.priors import (
     MAX_LKJ_FEATURES,
     SMALL_CLASS,
+    TAILS,
     InverseWishartPrior,
     LKJPrior,
     ParameterPrior,
+    check_class_covariances,
     check_classes,
+    check_pooling,
 )
+from bayes_lda.model.robust import robust
 from bayes_lda.model.scaling import scale_prior
 from bayes_lda.support.arrays import STORED_VALUES
 
 MAX_FEATURES = {"gibbs": MAX_LKJ_FEATURES, "nuts": 100, "exact": 50_000}
 RUN_LIMITS = {"chains": 100, "draws": 10**6, "tune": 10**6}
 
-_REDRAWS = 256  # of each chain
+_REDRAWS = 256  # of each of four chains
+_SKETCH_WALKERS, _SKETCH_DRAWS, _SKETCH_WARMUP = 8, 12, 8
 
 
 @dataclass(frozen=True)
 class Sampling(Method):
-    """A ``BayesianLDA``'s settings."""
+    """The settings of a ``BayesianLDA``, whose pooling is 1, or of a ``BayesianQDA``."""
 
     kind = "posterior"
     small_class = SMALL_CLASS
@@ -48,6 +59,8 @@ class Sampling(Method):
     tune: int
     target_accept: float
     seed: int
+    tails: str = "normal"
+    pooling: Any = 1.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.parameter_prior, LKJPrior | InverseWishartPrior | None):
@@ -60,6 +73,13 @@ class Sampling(Method):
             check_count(name, getattr(self, name), 1 if name == "chains" else 10, most)
         if not (isinstance(self.target_accept, Real) and 0 < self.target_accept < 1):
             raise ValueError(f"target_accept must lie between 0 and 1; got {self.target_accept!r}.")
+        check_choice("tails", self.tails, TAILS)
+        check_pooling(self.pooling, also="auto")
+        if isinstance(self.parameter_prior, InverseWishartPrior) and not self._is_linear:
+            raise ValueError(
+                "InverseWishartPrior is for normal classes with one covariance. Class covariances "
+                "and Student tails take an LKJPrior."
+            )
 
     @property
     def can_refit(self) -> bool:  # type: ignore[override]
@@ -67,12 +87,18 @@ class Sampling(Method):
 
     @property
     def needs(self) -> Needs:
-        return Needs(sample=True, check_size=self.check_size)
+        by_class = self.pooling != 1 and not self._is_student
+        return Needs(
+            sample=True, all_rows=self._is_student, by_class=by_class, check_size=self.check_size
+        )
 
     def check_size(self, n_classes: int, n_features: int) -> None:
-        sampler = "exact" if self._chooses_prior else self._sampler()
+        may_be_exact = self._chooses_prior and not self._is_student and self.pooling in (1, "auto")
+        sampler = "exact" if may_be_exact else self._sampler()
         if n_features > MAX_FEATURES[sampler]:
             way_out = "the default prior and sampler, which serve thousands"
+            if not self._is_linear:
+                way_out = f"BayesianLDA with normal tails and {way_out}"
             if sampler == "exact":
                 way_out = "PluginLDA(shrinkage='auto'), or select features first"
             elif n_features <= MAX_FEATURES["gibbs"]:
@@ -82,17 +108,30 @@ class Sampling(Method):
                 f"{MAX_FEATURES[sampler]:,}. Use {way_out}."
             )
         check_classes(n_classes, n_features)
+        if self.pooling not in (1, "auto"):
+            check_class_covariances(n_classes, n_features)
+
+    def prepare(self, table: Table) -> Training:
+        training = super().prepare(table)
+        return robust(training) if self._is_student else training
 
     def estimate(self, training: Training) -> Estimate:
-        storable = STORED_VALUES // (training.moments.means.size * self.chains)
-        storable = max(storable, math.ceil(MIN_ESS / self.chains))
+        if self.pooling == "auto":
+            return replace(self, pooling=self._choose_pooling(training)).estimate(training)
+        n_classes, p = training.moments.means.shape
+        largest = (
+            n_classes * p if self._is_linear else p * p * (n_classes if self.pooling < 1 else 1)
+        )
+        storable = STORED_VALUES // (max(largest, n_classes * p) * self.chains)
+        storable = max(storable, math.ceil((1 if self._is_linear else 4) * MIN_ESS / self.chains))
         plan = replace(self, draws=min(self.draws, max(storable, 10)))
-        sampler, estimate = self._sampler(), None
-        if sampler == "nuts":
+        estimate = None
+        if self._sampler() == "nuts":
             estimate = plan._nuts(training)
-        elif sampler == "gibbs" and (not self._chooses_prior or is_quick(training)):
+        elif not self._starts_exact(training):
             estimate = plan._gibbs(training)
-        return estimate or plan._exact(training)
+        estimate = estimate or plan._exact(training)
+        return replace(estimate, chosen=estimate.chosen | {"pooling": float(self.pooling)})
 
     def redraw(self, training: Training, index: int, first: Estimate) -> Draws:
         """A short run, undiagnosed since the first was on much the same data."""
@@ -102,12 +141,62 @@ class Sampling(Method):
         rng = np.random.default_rng([self.seed, 2, index])
         if isinstance(prior, InverseWishartPrior):
             return conjugate_draws(training, prior.strength, 4 * draws, rng)
-        sampler = GibbsSampler(training, scale_prior(prior, training), 4, draws, rng)
+        settled = replace(self, pooling=first.chosen.get("pooling", self.pooling))
+        sampler = settled._walkers(training, 4, draws, rng)
         return sampler.run(first.diagnostics.thin, draw_proportions(training, 4 * draws, rng))
+
+    def sketch(self, training: Training, index: int) -> Draws | None:
+        """About a hundred draws, which are enough to score held-out rows; None if they fail."""
+        rng = np.random.default_rng([self.seed, 4, index])
+        count = _SKETCH_WALKERS * _SKETCH_DRAWS
+        if self._starts_exact(training):
+            strength = getattr(self.parameter_prior, "strength", None)
+            return conjugate_draws(training, strength, count, rng)
+        sampler = self._walkers(training, _SKETCH_WALKERS, _SKETCH_DRAWS, rng)
+        sampler.warmup = _SKETCH_WARMUP
+        try:
+            return sampler.run(1, draw_proportions(training, count, rng))
+        except np.linalg.LinAlgError:
+            return None
+
+    def cost(self, training: Training) -> Cost:
+        return Cost(training, self.pooling != 1, self._is_student)
+
+    @property
+    def _is_student(self) -> bool:
+        return self.tails == "student"
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.pooling == 1 and not self._is_student
 
     @property
     def _chooses_prior(self) -> bool:
         return self.parameter_prior is None and self.sampler == "auto"
+
+    @property
+    def _may_turn_exact(self) -> bool:
+        return self._chooses_prior and self._is_linear
+
+    def _starts_exact(self, training: Training) -> bool:
+        if self._may_turn_exact:
+            return not self.cost(training).is_quick
+        return self._sampler() == "exact"
+
+    def _choose_pooling(self, training: Training) -> float:
+        if not self.cost(training).is_affordable:
+            return 1.0
+        # Gibbs cannot follow the user's sd_dist, and the choice hardly depends on it.
+        prior = self.parameter_prior
+        if isinstance(prior, LKJPrior) and prior.sd_dist is not None:
+            prior = replace(prior, sd_dist=None, axes="features")
+        candidates = [replace(self, pooling=amount, parameter_prior=prior) for amount in POOLINGS]
+
+        def sketch(table: Table, fold: int) -> list[tuple[Training, Draws | None]]:
+            own = self.prepare(table)
+            return [(own, candidate.sketch(own, fold)) for candidate in candidates]
+
+        return best_pooling(cross_validate(training, self.needs, sketch, len(POOLINGS), self.seed))
 
     def _sampler(self) -> str:
         if isinstance(self.parameter_prior, InverseWishartPrior):
@@ -124,18 +213,18 @@ class Sampling(Method):
 
     def _gibbs(self, training: Training) -> Estimate | None:
         """None if the prior is ours to choose, and this one proves slow or singular."""
-        model = self._model(training)
         rng = np.random.default_rng(self.seed)
-        sampler = GibbsSampler(training, model, self.chains, self.draws, rng)
+        sampler = self._walkers(training, self.chains, self.draws, rng)
+        cost = self.cost(training)
         pi = draw_proportions(training, self.chains * self.draws, rng)
-        thin = first_thinning(training)
-        longest = longest_thinning(training)
+        thin = cost.first_thinning
+        longest = cost.longest_thinning
         spent = 0
         while True:
             try:
                 draws = sampler.run(thin, pi)
             except np.linalg.LinAlgError:
-                if self._chooses_prior:
+                if self._may_turn_exact:
                     return None
                 raise ValueError(
                     "The covariance became singular while sampling: some columns are, or are very "
@@ -147,15 +236,21 @@ class Sampling(Method):
             efficiency = diagnostics.min_ess / len(pi)
             # Thinning cures correlated draws, and nothing else: not too few draws, nor one chain.
             if diagnostics.ok or thin == longest or not efficiency < 0.4 or len(pi) <= MIN_ESS:
-                return Estimate(draws, {"parameter_prior": model.stated}, diagnostics)
+                return Estimate(draws, {"parameter_prior": sampler.model.stated}, diagnostics)
             spent += thin
             thin = min(thin * int(np.clip(math.ceil(0.2 / efficiency), 2, 8)), longest)
-            if self._chooses_prior and not is_bearable(training, spent + thin):
+            if self._may_turn_exact and not cost.is_bearable(spent + thin):
                 return None
+
+    def _walkers(
+        self, training: Training, chains: int, draws: int, rng: np.random.Generator
+    ) -> Walkers:
+        sampler = LinearSampler if self._is_linear else CurvedSampler
+        return sampler(training, self._model(training), chains, draws, rng)
 
     def _model(self, training: Training) -> Model:
         assert not isinstance(self.parameter_prior, InverseWishartPrior)
-        return scale_prior(self.parameter_prior or LKJPrior(), training)
+        return scale_prior(self.parameter_prior or LKJPrior(), training, self.pooling, self.tails)
 
     def _nuts(self, training: Training) -> Estimate:
         from bayes_lda.inference.nuts import sample_nuts

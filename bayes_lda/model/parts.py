@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,8 @@ class MeansPrior:
         ``tau**2`` is inverse gamma with shape 1 and this scale.
     on_axes : bool
         Whether the contrasts lie along the covariance prior's axes, or along the features.
+    exchangeable : bool
+        Whether the means scatter about one centre, or each about a stated place.
     """
 
     basis: Floats
@@ -37,6 +40,11 @@ class MeansPrior:
     pooled: Mask
     spread_rate: float
     on_axes: bool
+    exchangeable: bool = True
+
+    @cached_property
+    def inverse_basis(self) -> Floats:
+        return np.linalg.inv(self.basis)
 
     def sds(self, spread: Floats) -> Floats:
         """(draws, classes, features): the contrasts' prior sds, at each draw of tau."""
@@ -93,16 +101,54 @@ class CovariancePrior:
         return (rotated.root.T @ rotated.root + extra * np.eye(p)) / rows, rows + 1
 
 
+@dataclass(frozen=True)
+class ClassCovariancePrior:
+    """Each class's covariance is ``InverseWishart(dof, dof * Sigma)`` (eq. 21).
+
+    ``graph.class_covariances_log_density`` is its PyMC term, and ``gibbs.classes`` its steps.
+    """
+
+    dof: float
+    weight: float
+
+
+FEWEST_DEGREES, MOST_DEGREES = 3.0, 200.0
+"""One over the Student degrees of freedom is uniform between one over these (eq. 22)."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Normal classes with one covariance.
+    """The class densities and their priors. By default: normal classes with one covariance.
 
-    ``stated`` is the user's prior, with the values chosen from the data filled in.
+    Attributes
+    ----------
+    means : MeansPrior
+    covariance : CovariancePrior
+    stated : LKJPrior
+        The user's prior, with the values chosen from the data filled in.
+    classes : ClassCovariancePrior or None
+        None if the covariance is shared.
+    student : bool
+    ties : (classes, features) or None
+        The scatter that tied values hide, in standard units (eq. 23). None if there is none.
     """
 
     means: MeansPrior
     covariance: CovariancePrior
     stated: LKJPrior
+    classes: ClassCovariancePrior | None = None
+    student: bool = False
+    ties: Floats | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return self.classes is None and not self.student
+
+    def tie_scatters(self) -> Floats:
+        """(classes, features, features): ``ties`` on the covariance prior's axes."""
+        rotation = self.covariance.inverse_axes
+        ties = np.zeros_like(self.means.scale) if self.ties is None else self.ties
+        return rotation * ties[:, None] @ rotation.T
 
     @property
     def contrast_axes(self) -> Floats:

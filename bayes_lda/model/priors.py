@@ -12,6 +12,9 @@ from bayes_lda.support.kinds import Named
 MAX_LKJ_FEATURES = 300
 MAX_CLASSES = 500
 MAX_MEANS = 100_000  # classes x features
+MAX_CLASS_COVARIANCES = 100_000  # classes x features x features
+
+TAILS = ("normal", "student")
 
 SMALL_CLASS = 20
 """In a class of up to this many rows, the prior stands in for a feature that was never observed."""
@@ -118,6 +121,26 @@ def check_classes(n_classes: int, n_features: int) -> None:
             f"With {n_classes:,} classes, classes x features is {n_classes * n_features:,}; a "
             f"posterior's limits are {MAX_CLASSES} and {MAX_MEANS:,}. Use "
             "PluginLDA(shrinkage='auto')."
+        )
+
+
+def check_class_covariances(n_classes: int, n_features: int) -> None:
+    if n_classes * n_features**2 > MAX_CLASS_COVARIANCES:
+        raise ValueError(
+            f"{n_classes:,} covariances of {n_features:,} features have "
+            f"{n_classes * n_features**2:,} entries, and a posterior's limit is "
+            f"{MAX_CLASS_COVARIANCES:,}. Use BayesianLDA, or PluginQDA(shrinkage='auto')."
+        )
+
+
+def check_pooling(pooling: Any, also: str | None = None) -> None:
+    """Refuse anything but a number from 0 to 1, or the word ``also``."""
+    is_number = isinstance(pooling, Real) and not isinstance(pooling, bool)
+    if not (0 <= float(pooling) <= 1 if is_number else also and str(pooling) == also):
+        choices = f"{also!r} or " if also else ""
+        raise ValueError(
+            f"pooling must be {choices}from 0 (separate covariances) to 1 (a shared one); got "
+            f"{pooling!r}."
         )
 
 

@@ -1,12 +1,14 @@
 """Scale an ``LKJPrior`` to one table."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
 
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.ties import hidden_scatter
 from bayes_lda.data.training import Training
-from bayes_lda.model.parts import CovariancePrior, MeansPrior, Model
+from bayes_lda.model.parts import ClassCovariancePrior, CovariancePrior, MeansPrior, Model
 from bayes_lda.model.principal import principal_prior
 from bayes_lda.model.priors import LKJPrior
 from bayes_lda.model.stated import aligned
@@ -18,7 +20,9 @@ _SD_SCALE = 2.5  # within-class sds
 _LEAST_DOF = 7  # fewer rows cannot show the principal axes, nor even the sds
 
 
-def scale_prior(prior: LKJPrior, training: Training) -> Model:
+def scale_prior(
+    prior: LKJPrior, training: Training, pooling: float = 1.0, tails: str = "normal"
+) -> Model:
     """Convert what the user stated to standard units, and fill in the rest from the sample."""
     axes = prior.axes
     if axes == "auto":
@@ -35,7 +39,21 @@ def scale_prior(prior: LKJPrior, training: Training) -> Model:
             sd_scale = aligned(prior, "sd_scale", training, by_class=False) / training.units.scale
         covariance = CovariancePrior(eta, np.full(p, 0.5), 0.5 / sd_scale**2, np.eye(p), np.eye(p))
     means = _means_prior(prior, training, covariance)
-    return Model(means, covariance, replace(prior, eta=eta, axes=axes))
+    stated = replace(prior, eta=eta, axes=axes)
+    if pooling == 1 and tails == "normal":
+        return Model(means, covariance, stated)
+    classes = None if pooling == 1 else class_covariance_prior(pooling, training.moments)
+    ties = hidden_scatter(training)
+    return Model(
+        means, covariance, stated, classes, tails == "student", ties if ties.any() else None
+    )
+
+
+def class_covariance_prior(pooling: float, moments: Moments) -> ClassCovariancePrior:
+    """At pooling 1/2, the shared covariance counts for as many rows as an average class has."""
+    rows = moments.counts.mean() * pooling / (1 - pooling)
+    dof = float(rows + moments.n_features + 1)
+    return ClassCovariancePrior(dof, max(rows, 1) if os.environ.get("MEAN") else dof)
 
 
 def class_contrasts(counts: Floats) -> tuple[Floats, Floats]:
@@ -78,7 +96,10 @@ def _means_prior(prior: LKJPrior, training: Training, covariance: CovariancePrio
     mean = (aligned(prior, "mean", training, by_class=True) - units.centre) / units.scale
     roots = np.sqrt(moments.counts)[:, None]
     pooled = np.zeros(len(mean), dtype=bool)
-    return MeansPrior(np.diag(1 / roots[:, 0]), roots * mean, roots * spread, pooled, 1.0, False)
+    basis = np.diag(1 / roots[:, 0])
+    return MeansPrior(
+        basis, roots * mean, roots * spread, pooled, 1.0, on_axes=False, exchangeable=False
+    )
 
 
 def _total_sds(moments: Moments) -> Floats:

@@ -1,11 +1,13 @@
 """One covariance matrix, held as a root so that it serves thousands of features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats, Indices, triangular_root
 
 _NEGLIGIBLE_SD = 1e-7
 
@@ -17,6 +19,11 @@ class FactoredCovariance:
     root: Floats
     ridge: float = 0.0
 
+    @classmethod
+    def mean(cls, parts: Sequence["FactoredCovariance"]) -> Self:
+        root = triangular_root(*(part.root for part in parts)) / np.sqrt(len(parts))
+        return cls(root, float(np.mean([part.ridge for part in parts])))
+
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The variances and axes (rank, features) of ``root.T @ root``."""
@@ -27,6 +34,18 @@ class FactoredCovariance:
     @property
     def variances(self) -> Floats:
         return np.square(self.root).sum(axis=0) + self.ridge
+
+    @property
+    def log_determinant(self) -> float:
+        variances, axes = self.spectrum
+        unspanned = axes.shape[1] - len(axes)
+        rest = unspanned * np.log(self.ridge) if unspanned else 0
+        return float(np.log(variances + self.ridge).sum() + rest)
+
+    def dense(self) -> Floats:
+        matrix = self.root.T @ self.root
+        matrix[np.diag_indices_from(matrix)] += self.ridge
+        return matrix
 
     def power(self, rows: Floats, exponent: float) -> Floats:
         """Multiply ``rows`` by a power of the matrix, or of its pseudo-inverse if singular."""

@@ -1,6 +1,7 @@
 """Seeds, and the one distribution that NumPy lacks."""
 
 import copy
+import math
 from functools import lru_cache
 from numbers import Integral
 
@@ -23,17 +24,20 @@ def as_seed(random_state: RandomState) -> int:
     )
 
 
-def wishart_root(rng: np.random.Generator, dof: float, size: int, stack: tuple[int, ...]) -> Floats:
+def wishart_root(
+    rng: np.random.Generator, dof: Floats | float, size: int, stack: tuple[int, ...]
+) -> Floats:
     """Draw R, shaped (*stack, rows, size), such that R'R is Wishart(dof, identity).
 
     This is Bartlett's construction. It stands in for ``dof`` standard normal rows with at most
-    ``size`` of its own. Below ``size``, ``dof`` must be whole.
+    ``size`` of its own. Below ``size``, ``dof`` must be whole. Above, it may vary along the stack.
     """
-    rows = min(int(np.ceil(dof)), size)
+    dofs = np.asarray(dof)[..., None]
+    rows = min(math.ceil(dofs.min()), size)
     above = _above_diagonal(rows, size)
     root = np.zeros((*stack, rows * size))
     root[..., above] = rng.standard_normal((*stack, len(above)))
-    root[..., :: size + 1] = np.sqrt(rng.chisquare(dof - np.arange(rows), (*stack, rows)))
+    root[..., :: size + 1] = np.sqrt(rng.chisquare(dofs - np.arange(rows), (*stack, rows)))
     return root.reshape(*stack, rows, size)
 
 

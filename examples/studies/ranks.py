@@ -12,7 +12,7 @@ from bayes_lda.data.completion import complete
 from bayes_lda.data.reduction import tabulate
 from bayes_lda.data.training import Training
 from bayes_lda.data.units import Units
-from bayes_lda.inference.gibbs.driver import GibbsSampler
+from bayes_lda.inference.gibbs.linear import LinearSampler
 from bayes_lda.model.parts import CovariancePrior, Model
 from bayes_lda.model.scaling import exchangeable_means
 from examples.common import DOCS, publish, save
@@ -54,7 +54,7 @@ def draw_posterior(
         settings = {"chains": 1, "tune": 400, "draws": 10 * DRAWS, "target_accept": 0.95}
         means, factors, _ = sample_nuts(training, model, settings | {"seed": rng.integers(2**63)})
         return means[::10], (factors @ factors.mT)[::10]
-    gibbs = GibbsSampler(training, model, 8, DRAWS // 8, rng)
+    gibbs = LinearSampler(training, model, 8, DRAWS // 8, rng)
     if sampler == FAULTY:
         gibbs.data = replace(gibbs.data, n=gibbs.data.n + 2)  # as if the means had cost no rows
     draws = gibbs.run(thin=4, pi=np.ones((DRAWS, 1)))

@@ -10,7 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from bayes_lda import BayesianLDA, DataWarning, InverseWishartPrior, LKJPrior
 from bayes_lda.data.training import Training
 from bayes_lda.inference.diagnostics import Diagnostics
-from bayes_lda.inference.gibbs.cost import is_quick
+from bayes_lda.inference.gibbs.cost import Cost
 from bayes_lda.inference.method import Estimate
 from bayes_lda.inference.sampling import Sampling
 
@@ -19,7 +19,7 @@ class ShortRun(Sampling):
     def estimate(self, training: Training) -> Estimate:
         thin = 2 if training.moments.n < 2 * training.moments.n_features else 1
         prior = self.parameter_prior or (
-            LKJPrior() if is_quick(training) else InverseWishartPrior()
+            LKJPrior() if Cost(training).is_quick else InverseWishartPrior()
         )
         run = Diagnostics("gibbs", 4, 256, thin, 1, 1024, 1024, "", 0, 0, float("nan"))
         first = Estimate(None, {"parameter_prior": prior}, run)

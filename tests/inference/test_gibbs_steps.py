@@ -14,7 +14,7 @@ from scipy import stats
 from bayes_lda import LKJPrior
 from bayes_lda.data.rows import ScaledRows
 from bayes_lda.inference.gibbs import covariance as steps
-from bayes_lda.inference.gibbs.driver import State, Statistics, sweep
+from bayes_lda.inference.gibbs.linear import State, Statistics, sweep
 from bayes_lda.inference.gibbs.means import draw_contrasts
 from bayes_lda.inference.gibbs.missing import Fillable, draw_residuals
 from bayes_lda.inference.gibbs.spread import draw_spread, draw_stretch
@@ -93,7 +93,7 @@ def spread_step(rng, state, data):
 
 def stretch_step(rng, state, data):
     offsets, observed = state.contrasts[:, 1:], data.contrasts[:, 1:]
-    factor = draw_stretch(rng, offsets, state.spread, observed, state.precision, 0.7)
+    factor = draw_stretch(rng, offsets, state.spread, observed, offsets @ state.precision, 0.7)
     contrasts = np.hstack([state.contrasts[:, :1], offsets * factor[:, None, None]])
     return replace(state, contrasts=contrasts, spread=state.spread * factor)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lda.analysis.inputs import fit_of, generator, labelled_rows
+from bayes_lda.analysis.inputs import fit_of, generator
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.intervals import Interval, quantiles, tails
 from bayes_lda.support.printing import Printable, Section
@@ -118,7 +118,7 @@ def check_assumptions(
     """
     rng = generator(fit, random_state)
     fit = fit_of(fit)
-    values, codes = labelled_rows(fit, X, y)
+    values, codes = fit.labelled_rows(X, y)
     features, units = fit.training.schema.features, fit.training.units
     numeric = [features[j][1] is None for j in units.kept]
     if not any(numeric):

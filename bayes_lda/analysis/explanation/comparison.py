@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from bayes_lda.analysis.inputs import fit_of, labelled_rows
+from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.analysis.performance.scores import metrics
 from bayes_lda.data.units import Units
 from bayes_lda.draws.scorer import Scorer
@@ -95,7 +95,7 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
         raise ValueError("The two fits must have the same features and classes.")
     coefficients = _coefficients(one, many, classes.tolist(), prob)
     slopes = coefficients.drop("(intercept)", level="term")
-    values, codes = labelled_rows(many, X, y)
+    values, codes = many.labelled_rows(X, y)
     logs = {
         name: log_softmax(fit.class_scores(values), axis=1)
         for name, fit in {"plugin": one, "bayes": many}.items()

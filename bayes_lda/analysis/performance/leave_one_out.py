@@ -1,7 +1,6 @@
 """Leave-one-out predictions for the training rows (eq. 17, 18)."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy.special import log_softmax
 from bayes_lda.analysis.checks.likelihood import log_densities
 from bayes_lda.analysis.inputs import fit_of, training_rows
 from bayes_lda.analysis.performance.scores import LeaveOneOut
-from bayes_lda.data.reduction import tabulate
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats, Indices
@@ -118,11 +116,7 @@ def _refitted(
         for i, row in enumerate(rows):
             remaining = weights.copy()
             remaining[row] -= removed[row]
-            others = tabulate(X, codes, remaining)
-            # The weights are in rows already, and X in features.
-            as_counts = replace(others.weights, squares=others.weights.total)
-            schema, classes = fit.training.schema, fit.training.classes
-            others = replace(others, schema=schema, classes=classes, weights=as_counts)
+            others = fit.training.table_of(X, codes, remaining, fit.method.needs)
             try:
                 scores[i] = fit.refit(others, int(row)).class_scores(X[[row]])[0]
             except NotEnoughDataError as error:

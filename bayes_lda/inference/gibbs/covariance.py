@@ -12,6 +12,27 @@ from bayes_lda.support.arrays import Floats, symmetric_inverse
 from bayes_lda.support.randomness import wishart_root
 
 
+def draw_shared_precision(
+    rng: np.random.Generator,
+    covariance: Floats,
+    precision: Floats,
+    scatter: Floats,
+    n: float,
+    prior: CovariancePrior,
+) -> Floats:
+    """All the steps in turn. Returns the inverse of the new covariance."""
+    if extra := prior.latent_rows(n):
+        covariance = reflect_sds(rng, covariance, precision, scatter, n, prior)
+        scatter = scatter + draw_latent_scatter(rng, covariance, extra)
+    return draw_precision(rng, covariance, scatter, n + extra, prior)
+
+
+def draw_rates(rng: np.random.Generator, covariance: Floats, prior: CovariancePrior) -> Floats:
+    """Draw Lambda's diagonal, given which the prior is ``|Omega|^(eta - 1) exp(-Lambda Omega)``."""
+    variances = covariance.diagonal(axis1=1, axis2=2)
+    return rng.standard_gamma(prior.power, variances.shape) / variances + prior.rate
+
+
 def draw_latent_scatter(rng: np.random.Generator, covariance: Floats, count: int) -> Floats:
     """Draw the scatter of ``count`` rows from Normal(0, covariance)."""
     white = wishart_root(rng, count, covariance.shape[-1], (len(covariance),))
@@ -24,8 +45,7 @@ def draw_precision(
 ) -> Floats:
     """Move the covariance by one Matsumoto-Yor step, and return its inverse."""
     walkers, p, _ = covariance.shape
-    variances = covariance.diagonal(axis1=1, axis2=2)
-    rates = rng.standard_gamma(prior.power, variances.shape) / variances + prior.rate
+    rates = draw_rates(rng, covariance, prior)
     first, second = wishart_root(rng, n - p - 2 * prior.eta + 1, p, (2, walkers))
     from_prior = first / np.sqrt(2 * rates)[:, None]
     from_data = np.linalg.solve(np.linalg.cholesky(scatter).mT, second.mT)

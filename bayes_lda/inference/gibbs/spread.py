@@ -20,14 +20,14 @@ def draw_stretch(
     contrasts: Floats,
     spread: Floats,
     observed: Floats,
-    precision: Floats,
+    weighted: Floats,
     rate: float,
 ) -> Floats:
     """Draw a factor for tau and the contrasts together, which weak data need in order to mix.
 
     The likelihood is normal in the factor, and proposes it. Tau's prior accepts or refuses.
+    ``weighted`` is the contrasts times the precision with which they are ``observed``.
     """
-    weighted = contrasts @ precision
     curvature = (weighted * contrasts).sum(axis=(1, 2))
     slope = (weighted * observed).sum(axis=(1, 2))
     proposal = slope / curvature + rng.standard_normal(len(spread)) / np.sqrt(curvature)

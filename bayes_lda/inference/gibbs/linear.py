@@ -1,7 +1,4 @@
-"""A blocked Gibbs sampler for the PyMC model's posterior, in batched NumPy.
-
-``docs/samplers.md`` derives each step.
-"""
+"""The Gibbs sampler for normal classes with one covariance."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,11 +12,9 @@ from bayes_lda.inference.gibbs import covariance as covariance_steps
 from bayes_lda.inference.gibbs.means import draw_contrasts
 from bayes_lda.inference.gibbs.missing import Fillable, draw_residuals
 from bayes_lda.inference.gibbs.spread import draw_spread, draw_stretch
+from bayes_lda.inference.gibbs.walkers import Walkers
 from bayes_lda.model.parts import Model
 from bayes_lda.support.arrays import Floats, symmetric_inverse
-from bayes_lda.support.progress import progress_bar
-
-_WARMUP = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,47 +55,31 @@ def sweep(rng: np.random.Generator, state: State, data: Statistics, model: Model
         observed = data.contrasts[..., 1:, :]
         rate = means_prior.spread_rate
         spread = draw_spread(rng, offsets / means_prior.scale[1:], rate)
-        factor = draw_stretch(rng, offsets, spread, observed, state.precision, rate)
+        factor = draw_stretch(rng, offsets, spread, observed, offsets @ state.precision, rate)
         spread *= factor
         offsets *= factor[:, None, None]
 
     misses = data.contrasts - contrasts
     scatter = data.scatter + misses.mT @ misses
-    covariance = state.covariance
-    if extra := prior.latent_rows(data.n):
-        covariance = covariance_steps.reflect_sds(
-            rng, covariance, state.precision, scatter, data.n, prior
-        )
-        scatter += covariance_steps.draw_latent_scatter(rng, covariance, extra)
-    precision = covariance_steps.draw_precision(rng, covariance, scatter, data.n + extra, prior)
+    precision = covariance_steps.draw_shared_precision(
+        rng, state.covariance, state.precision, scatter, data.n, prior
+    )
     return State(contrasts, spread, symmetric_inverse(precision), precision)
 
 
-def _lanes(draws: int, size: float) -> int:
-    """How many walkers share a chain: as many as repay their warm-up, on matrices of this size."""
-    most = int(np.clip(min(100 / size, draws / (2 * _WARMUP)), 1, 10))
-    return max(count for count in range(1, most + 1) if draws % count == 0)
-
-
-class GibbsSampler:
-    """Walkers that sweep together, and keep their state from one run to the next.
-
-    With few features a sweep costs the same for 4 walkers or 16, so several share each chain and
-    their runs are laid end to end.
-    """
+class LinearSampler(Walkers):
+    """A sweep's cost does not grow with the complete rows, which enter as moments."""
 
     def __init__(
         self, training: Training, model: Model, chains: int, draws: int, rng: np.random.Generator
     ) -> None:
         table, basis = training.table, model.means.basis
         start = model.covariance.rotate(training.moments)
-        self.model, self.units, self.rng, p = model, training.units, rng, table.n_features
+        p = table.n_features
         # The step for scarce rows loops over the features, and more walkers share that cost.
         scarce = model.covariance.latent_rows(start.n) > 0
         size = (p / 2 if scarce else p) * (len(basis) + 18) / 20 + len(table.incomplete) / 10
-        lanes = _lanes(draws, size)
-        self.walkers = chains * lanes
-        self.length = draws // lanes
+        super().__init__(training, model, chains, draws, rng, size)
 
         estimates = np.linalg.solve(basis, start.means)
         self.data = Statistics(start.n, estimates, start.root.T @ start.root)
@@ -113,8 +92,10 @@ class GibbsSampler:
         contrasts = np.tile(estimates, (self.walkers, 1, 1))
         self.state = State(contrasts, spread, covariance, symmetric_inverse(covariance))
 
+    def advance(self) -> None:
+        self.state = sweep(self.rng, self.state, self._filled(), self.model)
+
     def run(self, thin: int, pi: Floats) -> SampledDraws:
-        """Warm up, then keep every ``thin``-th sweep."""
         total = len(pi)
         (n_classes, p) = self.state.contrasts.shape[1:]
         stride = storage_stride(total, p)
@@ -124,20 +105,15 @@ class GibbsSampler:
         matrices = np.empty((math.ceil(total / stride), p, p))
         axes = self.units.scale[:, None] * self.model.covariance.axes
         starts = np.arange(self.walkers) * self.length
-        with progress_bar("Gibbs sampling", _WARMUP + self.length) as bar:
-            for step in range(-_WARMUP, self.length):
-                for _ in range(thin):
-                    self.state = sweep(self.rng, self.state, self._filled(), self.model)
-                bar.update()
-                if step < 0:
-                    continue
-                slots, state = slice(step, None, self.length), self.state
-                means[slots] = self.model.means.basis @ state.contrasts
-                coef[slots] = score_vectors(means[slots]) @ state.precision
-                half_turned = axes @ state.covariance
-                variances[slots] = np.vecdot(half_turned, axes)
-                stored = (starts + step) % stride == 0
-                matrices[(starts[stored] + step) // stride] = half_turned[stored] @ axes.T
+        for slots in self.kept_sweeps(thin):
+            state = self.state
+            means[slots] = self.model.means.basis @ state.contrasts
+            coef[slots] = score_vectors(means[slots]) @ state.precision
+            half_turned = axes @ state.covariance
+            variances[slots] = np.vecdot(half_turned, axes)
+            positions = starts + slots.start
+            stored = positions % stride == 0
+            matrices[positions[stored] // stride] = half_turned[stored] @ axes.T
         mu = self.units.centre + means @ axes.T
         coef = coef @ (self.model.covariance.inverse_axes / self.units.scale)
         return SampledDraws(self.units, pi, mu, coef, np.sqrt(variances), matrices, stride)

@@ -1,0 +1,108 @@
+"""A posterior with a covariance for each class, Student tails, or both (eq. 21, 22)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_lda.data.seen import Seen
+from bayes_lda.data.units import Units
+from bayes_lda.draws.base import MATRIX, Draws, Variables
+from bayes_lda.draws.distances import Distances, Metric
+from bayes_lda.draws.scorer import FunctionScorer, Scorer
+from bayes_lda.support.arrays import Floats, symmetric_inverse
+from bayes_lda.support.covariance import FactoredCovariance
+
+
+@dataclass(frozen=True, eq=False)
+class CurvedDraws(Draws):
+    """Draws whose log-odds are not linear in the features.
+
+    Attributes
+    ----------
+    Sigma : (draws, classes or 1, features, features)
+        With Student tails these are scale matrices, a little smaller than the covariances.
+    Sigma_shared : (draws, features, features), or None
+        What the classes' own matrices are pooled towards.
+    degrees : (draws,), or None for normal classes
+    """
+
+    kind = "curved, sampled"
+
+    Sigma: Floats
+    Sigma_shared: Floats | None
+    degrees: Floats | None
+
+    @property
+    def shares_covariance(self) -> bool:
+        return self.Sigma.shape[1] == 1
+
+    @property
+    def typical_degrees(self) -> float | None:
+        return None if self.degrees is None else float(np.median(self.degrees))
+
+    @cached_property
+    def class_covariances(self) -> list[FactoredCovariance]:
+        inflation = (
+            np.ones(len(self)) if self.degrees is None else self.degrees / (self.degrees - 2)
+        )
+        matrices = np.tensordot(inflation / len(self), self.Sigma, 1)
+        roots = np.linalg.cholesky(matrices, upper=True) / self.units.scale
+        return [FactoredCovariance(root) for root in roots] * (self.n_classes // len(roots))
+
+    @cached_property
+    def covariance(self) -> FactoredCovariance:
+        """The classes' average. It does not weigh them, so new proportions leave it as it is."""
+        return FactoredCovariance.mean(self.class_covariances)
+
+    @property
+    def with_density(self) -> Self:
+        return self
+
+    def metric(self, seen: Seen) -> Metric:
+        return self._distances.marginal(seen)
+
+    def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
+        return self.metric(seen).log_density(self.pi, self.degrees)
+
+    def marginal(self, seen: Seen) -> Scorer:
+        return FunctionScorer(self.log_density(seen), len(self), self.n_classes)
+
+    def variables(self) -> Variables:
+        by_class = () if self.shares_covariance else ("class",)
+        Sigma = self.Sigma[:, 0] if self.shares_covariance else self.Sigma
+        variables = super().variables() | {
+            "sigma": ((*by_class, "feature"), np.sqrt(Sigma.diagonal(axis1=-2, axis2=-1))),
+            "Sigma": ((*by_class, *MATRIX), Sigma),
+        }
+        if self.Sigma_shared is not None:
+            variables["Sigma_shared"] = MATRIX, self.Sigma_shared
+        if self.degrees is not None:
+            variables["degrees_of_freedom"] = (), self.degrees
+        return variables
+
+    def constants(self) -> Variables:
+        # These say which variables are ours, since the user's own model may add any others.
+        return {
+            "is_student": ((), np.array(int(self.degrees is not None))),
+            "is_pooled": ((), np.array(int(self.Sigma_shared is not None))),
+        }
+
+    @classmethod
+    def restore(cls, units: Units, arrays: dict[str, np.ndarray]) -> Self:
+        Sigma = arrays["Sigma"]
+        return cls(
+            units,
+            arrays["pi"],
+            arrays["mu"],
+            Sigma if Sigma.ndim == 4 else Sigma[:, None],
+            arrays["Sigma_shared"] if arrays["is_pooled"] else None,
+            arrays["degrees_of_freedom"] if arrays["is_student"] else None,
+        )
+
+    @cached_property
+    def _distances(self) -> Distances:
+        matrices = self.Sigma / np.outer(self.units.scale, self.units.scale)
+        return Distances(self.units, self.means, symmetric_inverse(matrices))

@@ -1,0 +1,80 @@
+"""Held-out p(y | x), by which the pooling is chosen and a stack is weighted.
+
+The likelihood of X would be the wrong guide: a column that is nearly constant in one class earns
+much of it, and gives confident nonsense.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from bayes_lda.data.reduction import Needs
+from bayes_lda.data.sample import RowSample
+from bayes_lda.data.table import Table
+from bayes_lda.data.training import Training
+from bayes_lda.data.validation import NotEnoughDataError
+from bayes_lda.draws.base import Draws
+from bayes_lda.draws.evaluation import evaluate
+from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.progress import progress_bar
+
+FOLDS = 5
+
+type Sketcher = Callable[[Table, int], Sequence[tuple[Training, Draws | None]]]
+"""From a fold's table and number to each candidate's quick fit, or None where it has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each candidate's log probability (candidates, rows) of rows' classes, and their counts.
+
+    A candidate that could not be fitted without a row gives it minus infinity.
+    """
+
+    log_proba: Floats
+    counts: Floats
+
+
+def cross_validate(
+    training: Training, needs: Needs, sketch: Sketcher, n_candidates: int, seed: int
+) -> HeldOut:
+    """Score the table's sample of rows in stratified folds. Equal rows stay together."""
+    rows = training.rows
+    if rows.keeps_all:
+        rows = RowSample.of(rows.values, rows.codes, rows.weights, training.moments.counts)
+    folds = _folds(rows.codes, len(training.classes), np.random.default_rng([seed, 3]))
+    log_proba = np.full((n_candidates, len(folds)), -np.inf)
+    with progress_bar("Cross-validating", FOLDS) as bar, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the folds' columns, which the user never sees
+        for fold in np.unique(folds[folds >= 0]).tolist():
+            out = np.flatnonzero(folds == fold)
+            counts = np.where(folds == fold, 0, rows.totals)
+            table = training.table_of(rows.values, rows.codes, counts, needs)
+            try:
+                fits = sketch(table, fold)
+            except NotEnoughDataError:
+                continue
+            for candidate, (own, draws) in enumerate(fits):
+                if draws is not None:
+                    scores = _log_proba(own, draws, rows.values[out])
+                    log_proba[candidate, out] = scores[np.arange(len(out)), rows.codes[out]]
+            bar.update()
+    scored = np.isfinite(log_proba).any(axis=0)
+    return HeldOut(log_proba[:, scored], rows.totals[scored])
+
+
+def _folds(codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:
+    """Each row's fold, or -1 if it is all that its class has."""
+    sizes = np.bincount(codes, minlength=n_classes)
+    folds = np.empty(len(codes), dtype=np.intp)
+    folds[np.lexsort([rng.random(len(codes)), codes])] = np.arange(len(codes)) % FOLDS
+    return np.where((sizes[codes] > 1) & sizes.all(), folds, -1)
+
+
+def _log_proba(training: Training, draws: Draws, X: Floats) -> Floats:
+    width = len(draws) * draws.n_classes
+    scores = evaluate(lambda seen: draws.marginal(seen).class_scores, X, training, width)
+    return log_softmax(scores, axis=1)
