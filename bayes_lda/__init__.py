@@ -19,7 +19,7 @@ from bayes_lda.analysis.performance.scores import LeaveOneOut
 from bayes_lda.data.validation import DataWarning
 from bayes_lda.estimators.bayesian import BayesianLDA, BayesianQDA
 from bayes_lda.estimators.file.contents import load
-from bayes_lda.estimators.plugin import PluginLDA
+from bayes_lda.estimators.plugin import PluginLDA, PluginQDA
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.model.builder import build_model
 from bayes_lda.model.priors import InverseWishartPrior, LKJPrior
@@ -43,6 +43,7 @@ __all__ = [
     "LeaveOneOut",
     "OperatingPoint",
     "PluginLDA",
+    "PluginQDA",
     "RocBand",
     "auc_difference",
     "boundary_band",

@@ -11,7 +11,7 @@ import numpy as np
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.distances import Metric
-from bayes_lda.draws.scorer import FunctionScorer, Scorer
+from bayes_lda.draws.scorer import FunctionScorer, Scorer, SingleFunctionScorer
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import Named
@@ -102,7 +102,8 @@ class Draws(Named, ABC):
         def scores(rows: Floats) -> Floats:
             return whole.scores(self.units.pad(self.units.restore(origin + rows @ steps)))
 
-        return FunctionScorer(scores, len(self), self.n_classes)
+        scorer = FunctionScorer if self.is_posterior else SingleFunctionScorer
+        return scorer(scores, len(self), self.n_classes)
 
     @property
     def with_density(self) -> Self | None:

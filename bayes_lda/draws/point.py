@@ -9,26 +9,23 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Variables
 from bayes_lda.draws.linear import LinearDraws, LinearScorer, score_vectors
-from bayes_lda.draws.scorer import softmax_in_place
+from bayes_lda.draws.scorer import SingleScorer
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
 
 
-class SingleRule(LinearScorer):
-    """One rule, which needs no averaging and keeps every digit."""
+class SingleRule(SingleScorer, LinearScorer):
+    """One linear rule."""
 
     def probabilities(self, X: Floats) -> Floats:
         if self.n_classes > 2:
-            return softmax_in_place(self.class_scores(X), np.float64)
+            return super().probabilities(X)
         both = np.empty((len(X), 2))
         with np.errstate(over="ignore", divide="ignore"):
             odds = np.exp(self.log_odds(X)[:, 0])
             np.divide(1, 1 + odds, out=both[:, 0])
             np.divide(1, 1 + 1 / odds, out=both[:, 1])
         return both
-
-    def class_scores(self, X: Floats) -> Floats:
-        return self.scores(X)[..., 0]
 
     def _affine(self, X: Floats) -> Floats:
         # A few scores reduce much faster when each is laid out whole, and X is not copied.

@@ -88,6 +88,20 @@ class FunctionScorer(Scorer):
         return self.function(X)
 
 
+class SingleScorer(Scorer):
+    """The scorer of one draw, which needs no averaging and keeps every digit."""
+
+    def probabilities(self, X: Floats) -> Floats:
+        return softmax_in_place(self.class_scores(X), np.float64)
+
+    def class_scores(self, X: Floats) -> Floats:
+        return self.scores(X)[..., 0]
+
+
+class SingleFunctionScorer(SingleScorer, FunctionScorer):
+    """Scores of one draw that a function of the rows gives."""
+
+
 def log_odds_against_rest(scores: Floats, k: int) -> Floats:
     """The log-odds of class ``k``, from (rows, classes) log probabilities up to a constant."""
     return scores[:, k] - logsumexp(np.delete(scores, k, axis=1), axis=1)

@@ -1,9 +1,13 @@
-"""Classical linear discriminant analysis."""
+"""Classical linear and quadratic discriminant analysis."""
 
 from typing import Any, Literal
 
-from bayes_lda.estimators.base import BaseLDA
+import numpy as np
+
+from bayes_lda.estimators.base import BaseLDA, ClassCovariances
+from bayes_lda.inference.class_plugin import ClassPlugIn
 from bayes_lda.inference.plugin import PlugIn
+from bayes_lda.support.arrays import Floats
 
 
 class PluginLDA(BaseLDA):
@@ -67,3 +71,57 @@ class PluginLDA(BaseLDA):
 
     def _method(self) -> PlugIn:
         return PlugIn(self.covariance, self.solver, self.shrinkage)
+
+
+class PluginQDA(ClassCovariances):
+    """The closed-form rule with a covariance for each class (eq. 25). Its boundaries curve.
+
+    By default it is ``MASS::qda``, and each class needs more rows than there are features.
+
+    Parameters
+    ----------
+    pooling : float
+        From 0, for separate covariances, to 1, which is ``PluginLDA``. At 1/2 the shared covariance
+        counts for as many rows as an average class has.
+    shrinkage : float or "auto", optional
+        From 0 to 1: how far to shrink each covariance towards the shared one's diagonal, scaled to
+        that class's overall spread. ``"auto"`` takes each class's Ledoit-Wolf intensity (eq. 7).
+    covariance : {"unbiased", "mle"}
+        Divide a class's scatter by its rows - 1, as MASS does, or by rows, as scikit-learn does.
+    priors, n_components
+        As for ``PluginLDA``.
+
+    References
+    ----------
+    Friedman (1989), "Regularized discriminant analysis", Journal of the American Statistical
+    Association 84(405).
+
+    Examples
+    --------
+    >>> bl.PluginQDA().fit(X, y).score(X, y)
+    0.98
+    """
+
+    kind = "PluginQDA"
+
+    def __init__(
+        self,
+        pooling: float = 0.0,
+        shrinkage: float | Literal["auto"] | None = None,
+        covariance: Literal["unbiased", "mle"] = "unbiased",
+        priors: Any = None,
+        n_components: int | None = None,
+    ) -> None:
+        self.pooling = pooling
+        self.shrinkage = shrinkage
+        self.covariance = covariance
+        self.priors = priors
+        self.n_components = n_components
+
+    @property
+    def shrinkage_(self) -> Floats:
+        """(classes,): the intensities used."""
+        return self.fit_.among_classes(self.fit_.estimate.chosen["shrinkage"], np.nan)
+
+    def _method(self) -> ClassPlugIn:
+        return ClassPlugIn(self.covariance, self.pooling, self.shrinkage)

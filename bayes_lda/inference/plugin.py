@@ -41,9 +41,7 @@ class PlugIn(Method):
     def __post_init__(self) -> None:
         check_choice("covariance", self.covariance, ("unbiased", "mle"))
         check_choice("solver", self.solver, ("auto", *SOLVERS))
-        amount = self.shrinkage
-        if not (0 <= float(amount) <= 1 if isinstance(amount, Real) else amount in (None, "auto")):
-            raise ValueError(f"shrinkage must be None, 'auto' or from 0 to 1; got {amount!r}.")
+        check_shrinkage(self.shrinkage)
 
     @property
     def needs(self) -> Needs:
@@ -111,6 +109,11 @@ class PlugIn(Method):
             squares += weight * np.matvec(offsets, residuals) ** 2 / remaining
             scores[block] = np.log(draws.pi) - squares * (1 - weight / divisor) / 2
         return scores
+
+
+def check_shrinkage(amount: Any) -> None:
+    if not (0 <= float(amount) <= 1 if isinstance(amount, Real) else amount in (None, "auto")):
+        raise ValueError(f"shrinkage must be None, 'auto' or from 0 to 1; got {amount!r}.")
 
 
 def choose_solver(covariance: FactoredCovariance, training: Training) -> str:

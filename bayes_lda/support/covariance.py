@@ -54,6 +54,15 @@ class FactoredCovariance:
         flat = rows.reshape(int(np.prod(rows.shape[:-1])), rows.shape[-1])
         return ((flat @ axes.T * gains) @ axes + rest * flat).reshape(rows.shape)
 
+    def squares(self, rows: Floats) -> Floats:
+        """Each row's squared Mahalanobis length."""
+        variances, axes = self.spectrum
+        if len(axes) < axes.shape[1]:
+            white = self.power(rows, -0.5)
+        else:
+            white = rows @ (axes.T / np.sqrt(variances + self.ridge))
+        return np.einsum("ij,ij->i", white, white)
+
     def solve_block(self, columns: Indices, vector: Floats) -> Floats:
         """Solve against the inverse matrix's block on ``columns``, by its smaller side."""
         axes = self.spectrum[1][:, columns]

@@ -70,7 +70,7 @@ class ClassRows:
         return np.concatenate([residuals, filled @ self.prior.inverse_axes.T], axis=1)
 
     def squares(self, expected: Floats, root: Floats) -> Floats:
-        """(walkers, rows): the squared distance of each row's observed cells. Rows are unreduced."""
+        """(walkers, rows): the squared distance of each unreduced row's observed cells."""
         white = expected[:, : len(self.counts)] @ root
         return np.einsum("...i,...i", white, white) / self.counts
 
