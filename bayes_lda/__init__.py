@@ -20,6 +20,7 @@ from bayes_lda.data.validation import DataWarning
 from bayes_lda.estimators.bayesian import BayesianLDA, BayesianQDA
 from bayes_lda.estimators.file.contents import load
 from bayes_lda.estimators.plugin import PluginLDA, PluginQDA
+from bayes_lda.estimators.stack import BayesianStack
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.model.builder import build_model
 from bayes_lda.model.priors import InverseWishartPrior, LKJPrior
@@ -29,6 +30,7 @@ __all__ = [
     "AssumptionChecks",
     "BayesianLDA",
     "BayesianQDA",
+    "BayesianStack",
     "BoundaryBand",
     "Calibration",
     "Canonical",

@@ -75,6 +75,12 @@ class RowSample:
         rows = rows[kept]
         return cls(X[rows].astype(float), codes[rows].astype(np.intp), own[kept], totals)
 
+    def bounded(self, sizes: Floats) -> "RowSample":
+        """A sample of the usual size, if this one keeps every row."""
+        return (
+            RowSample.of(self.values, self.codes, self.weights, sizes) if self.keeps_all else self
+        )
+
     def merge(self, other: "RowSample", sizes: Floats) -> "RowSample":
         values, codes, weights, totals = (
             np.concatenate([getattr(self, name), getattr(other, name)])

@@ -4,8 +4,6 @@ Where most of a class shares one value of a column, as with a dummy, a score or 
 Student tails and class covariances can gain likelihood without bound by shrinking onto it.
 """
 
-import os
-
 import numpy as np
 
 from bayes_lda.data.training import Training
@@ -15,7 +13,7 @@ from bayes_lda.support.arrays import Floats
 def hidden_scatter(training: Training) -> Floats:
     """(classes, features): scatter to add to each class's own, in standard units.
 
-    Tied values count as rounded to their column's usual step. Without ties it is zero.
+    A tied value counts as lying anywhere within its column's usual step. Without ties it is zero.
     """
     rows, counts = training.rows, training.moments.counts
     values = training.units.standardise(rows.values)
@@ -27,13 +25,11 @@ def hidden_scatter(training: Training) -> Floats:
         deviations[own] = np.abs(values[own] - _lower_median(values[own]))
     if not chances.any():
         return chances
-    steps = _lower_median(np.where(deviations > 0, deviations, np.nan))
-    return (
-        counts[:, None]
-        * chances ** float(os.environ.get("TA", 2))
-        * np.nan_to_num(steps, nan=1) ** 2
-        / float(os.environ.get("TC", 12))
-    )
+    # A geometric mean shrugs off outliers, and does not jump between a score's values.
+    apart = rows.totals[:, None] * (deviations > 0)
+    logs = (apart * np.log(np.where(apart > 0, deviations, 1))).sum(axis=0)
+    steps = np.exp(logs / np.maximum(apart.sum(axis=0), 1e-300))
+    return counts[:, None] * (chances * steps) ** 2 / 3
 
 
 def _chance_of_a_tie(values: Floats, weights: Floats, whole: bool) -> Floats:

@@ -13,12 +13,15 @@ from bayes_lda.data.sample import RowSample
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
+from bayes_lda.draws.evaluation import evaluate, in_blocks
+from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks
 from bayes_lda.support.covariance import FactoredCovariance
 
 _NEAREST, _FEWEST_NEAREST = 0.2, 10  # a share of the rows, and a number
 _PROBES = 32
-_MOST_LEVERAGE = 0.9
+_MOST_DRAWS, _ROUGH_DRAWS = 2000, 64
+_MOST_LEVERAGE, _MOST_DRAWN_LEVERAGE = 0.9, 0.7
 _PRIOR_ROWS = 3  # the prior damps what one row can do to a tiny sample
 
 
@@ -46,9 +49,74 @@ class _Probes:
 
 def widening(draws: Draws, training: Training) -> float:
     """The log-odds' jackknife sd over their posterior sd, near the boundary; at least 1."""
-    sample, moments, covariance = training.table.sample, training.moments, draws.covariance
+    sample, moments = training.table.sample, training.moments
     if not len(sample.codes):  # a saved fit that was given no new rows
         return float(np.sqrt(max(sample.earlier / moments.n, 1)))
+    ratio_of = _linear_ratio if isinstance(draws, LinearDraws) else _drawn_ratio
+    return float(np.sqrt(max(ratio_of(draws, training) + sample.earlier / moments.n, 1)))
+
+
+def _drawn_ratio(draws: Draws, training: Training) -> float:
+    """For any model: a row's pull is the log-odds' covariance with its log likelihood."""
+    draws = draws.thinned(_MOST_DRAWS)
+    sample = training.rows.bounded(training.moments.counts)
+    width = len(draws) * draws.n_classes
+    rough = draws.thinned(_ROUGH_DRAWS)
+    scores = evaluate(lambda seen: rough.marginal(seen).class_scores, sample.values, training, 64)
+    probes, sides = _nearest(scores, sample.totals)
+    at_probes = evaluate(draws.log_density, sample.values[probes], training, width)
+    log_odds = np.subtract(*at_probes[np.arange(_PROBES), sides])
+
+    halves = np.array_split(np.arange(len(draws)), 2)
+    centred = np.zeros((2, len(draws), _PROBES))
+    for own, half in zip(centred, halves, strict=True):
+        own[half] = (log_odds[:, half].T - log_odds[:, half].mean(axis=1)) / len(half)
+    pulls = np.empty((2, len(sample.codes), _PROBES))
+    variances = np.empty(len(sample.codes))
+    for density, rows, values in in_blocks(draws.log_density, sample.values, training, width):
+        own = density(values)[np.arange(len(values)), sample.codes[rows]]
+        pulls[:, rows] = own @ centred
+        variances[rows] = own.var(axis=1)
+    pulls -= np.average(pulls, axis=1, weights=sample.totals, keepdims=True)
+    pulls /= (1 - _drawn_leverage(variances, draws, sample, training))[:, None]
+    # The halves' Monte Carlo errors are independent, so their product has no bias.
+    squares = _summed_squares(pulls[0] * pulls[1], sample, probes, training)
+    return float(np.mean(squares / log_odds.var(axis=1)))
+
+
+def _drawn_leverage(
+    variances: Floats, draws: Draws, sample: RowSample, training: Training
+) -> Floats:
+    """How far each row draws the fit towards itself, which hides as much of its pull.
+
+    At leverage h among n rows, the posterior variance of a row's log likelihood is near n h^2 / 2.
+    """
+    moments = training.moments
+    rows = moments.n if draws.shares_covariance else moments.counts[sample.codes]
+    leverage = np.sqrt(2 * variances / (rows + 2 * moments.n_features))
+    return np.minimum(_row_weights(sample, training) * leverage, _MOST_DRAWN_LEVERAGE)
+
+
+def _row_weights(sample: RowSample, training: Training) -> Floats:
+    """A count stands for so many rows of weight 1, and a sampling weight for one heavier row."""
+    return np.ones(len(sample.codes)) if training.table.weights.whole else sample.weights
+
+
+def _summed_squares(
+    squares: Floats, sample: RowSample, probes: Indices, training: Training
+) -> Floats:
+    """Each probe's jackknife variance, from the squared pulls (rows, probes)."""
+    row_weights = _row_weights(sample, training)
+    squares = (sample.totals * row_weights)[:, None] * squares
+    # A probe stands for a new row, which has no pull on itself.
+    copies = (sample.weights / row_weights)[probes]
+    squares[probes, np.arange(_PROBES)] *= 1 - 1 / copies
+    return squares.sum(axis=0)
+
+
+def _linear_ratio(draws: Draws, training: Training) -> float:
+    """For normal classes with one covariance, whose pulls have a closed form at any width."""
+    sample, moments, covariance = training.table.sample, training.moments, draws.covariance
     means = draws.mean_means
     rows = training.units.standardise(training.relations.recover(sample.values))
     rows = means[sample.codes] + _filled(rows - means[sample.codes], covariance)
@@ -58,9 +126,9 @@ def widening(draws: Draws, training: Training) -> float:
     residuals = white - white_means[sample.codes]
 
     dof = _effective_dof(covariance, training)
-    # A count stands for so many rows of weight 1, and a sampling weight for one heavier row.
-    row_weights = np.ones(len(rows)) if training.table.weights.whole else sample.weights
-    leverage = row_weights * np.vecdot(residuals, residuals) / (dof + _PRIOR_ROWS)
+    leverage = (
+        _row_weights(sample, training) * np.vecdot(residuals, residuals) / (dof + _PRIOR_ROWS)
+    )
     leverage = np.minimum(leverage, _MOST_LEVERAGE)
     mean_leverage = np.average(leverage, weights=sample.totals)
     # A row hides its own pull by drawing the fit towards it. An extreme one also stands for
@@ -77,13 +145,9 @@ def widening(draws: Draws, training: Training) -> float:
         pulls += (sides[0] - sides[1]) / (moments.counts[sample.codes, None] + 1)
         normal += (1 / moments.counts[probes.classes]).sum(axis=0)
 
-    squares = (sample.totals * row_weights)[:, None] * pulls**2
-    # A probe stands for a new row, which has no pull on itself.
-    copies = (sample.weights / row_weights)[probes.rows]
-    squares[probes.rows, np.arange(_PROBES)] *= 1 - 1 / copies
+    squares = _summed_squares(pulls**2, sample, probes.rows, training)
     posterior = _posterior_variance(draws, training.user_points(rows[probes.rows]), probes)
-    ratio = np.mean(squares.sum(axis=0) / np.maximum(posterior, normal))
-    return float(np.sqrt(max(ratio + sample.earlier / moments.n, 1)))
+    return float(np.mean(squares / np.maximum(posterior, normal)))
 
 
 def _effective_dof(covariance: FactoredCovariance, training: Training) -> float:
@@ -117,8 +181,13 @@ def _filled(residuals: Floats, covariance: FactoredCovariance) -> Floats:
 
 
 def _nearest_boundary(white: Floats, white_means: Floats, pi: Floats, totals: Floats) -> _Probes:
-    """Rows at even steps of weight through the fifth that lie nearest."""
     scores = white @ white_means.T + np.log(pi) - np.vecdot(white_means, white_means) / 2
+    rows, classes = _nearest(scores, totals)
+    return _Probes(rows, classes, white[rows] - white_means[classes])
+
+
+def _nearest(scores: Floats, totals: Floats) -> tuple[Indices, Indices]:
+    """Rows at even steps of weight through the fifth nearest a boundary, and its two classes."""
     everyone = np.arange(len(scores))
     first = scores.argmax(axis=1)
     best = scores[everyone, first]
@@ -130,8 +199,7 @@ def _nearest_boundary(white: Floats, white_means: Floats, pi: Floats, totals: Fl
     # The odd offset keeps the steps off whole numbers, where rounding would pick the row.
     steps = (np.arange(_PROBES) + 0.4142) / _PROBES * reach
     rows = order[np.searchsorted(weight_so_far, steps)]
-    classes = np.array([first[rows], second[rows]])
-    return _Probes(rows, classes, white[rows] - white_means[classes])
+    return rows, np.array([first[rows], second[rows]])
 
 
 def _normal_variance(probes: _Probes, counts: Floats, dof: float) -> Floats:

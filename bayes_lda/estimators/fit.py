@@ -15,7 +15,6 @@ from bayes_lda.draws.base import Draws
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.fisher import FisherAxes, fisher_axes
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.draws.widening import widening
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.support.arrays import Floats, Indices, Labels
@@ -96,7 +95,7 @@ class Fit:
         return replace(self, estimate=replace(self.estimate, draws=draws))
 
     def widened(self) -> "Fit":
-        factor = widening(self.draws, self.training)
+        factor = self.method.widening(self.training, self.estimate)
         return replace(self, estimate=replace(self.estimate, widening=factor))
 
     def refit(self, table: Table, index: int) -> "Fit":

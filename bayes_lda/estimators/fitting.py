@@ -19,14 +19,15 @@ from bayes_lda.data.training import Training, read_table
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.draws.decisions import as_proportions
 from bayes_lda.estimators.file.contents import save
+from bayes_lda.estimators.file.settings import parameters_of
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.inference.method import Estimate, Method
-from bayes_lda.support.kinds import KINDS, Named
+from bayes_lda.support.kinds import Named
 from bayes_lda.support.printing import listing
 
 
 class FitHolder(Named, base.BaseEstimator):
-    """Fitting and saving, as both estimators do them."""
+    """Fitting and saving, as every estimator does them."""
 
     priors: Any
     n_components: int | None
@@ -110,7 +111,7 @@ class FitHolder(Named, base.BaseEstimator):
             return self.hold(self._fit, (table, str(error)))
 
     def with_priors(self, priors: Any) -> Self:
-        """Return a copy with other class proportions. Only the intercepts move; nothing refits.
+        """Return a copy with other class proportions. Nothing is refitted.
 
         Parameters
         ----------
@@ -144,9 +145,7 @@ class FitHolder(Named, base.BaseEstimator):
         >>> fit.save("iris.nc")
         """
         fit = replace(self.fit_, table=self._held[0]) if self._held else self.fit_
-        # A subclass is saved as the estimator that it extends, with that one's parameters.
-        names = KINDS[self.kind]().get_params(deep=False)
-        save(path, self.kind, {name: getattr(self, name) for name in names}, fit)
+        save(path, self.kind, parameters_of(self), fit)
 
     def hold(self, fit: Fit | None, held: tuple[Table, str] | None = None) -> Self:
         """Take ``fit`` as the fitted state, which nothing else changes. Not part of the API."""
@@ -178,8 +177,8 @@ class FitHolder(Named, base.BaseEstimator):
             return self._held and self._held[0]
         if self._fit.table is None:
             raise ValueError(
-                "partial_fit cannot continue a fit made by from_idata, or one with missing "
-                "cells that was loaded from a file. Fit again on all the rows."
+                "partial_fit cannot continue a fit made by from_idata, or a loaded one that needs "
+                "its rows: with missing cells, Student tails or a stack. Fit again on all the rows."
             )
         return self._fit.table
 
@@ -194,7 +193,7 @@ class FitHolder(Named, base.BaseEstimator):
             warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
         fit = Fit(table, training, method, estimate, components)
         fit = fit if proportions is None else fit.with_proportions(proportions)
-        return fit.widened() if fit.draws.is_posterior else fit
+        return fit.widened()
 
 
 def _read(method: Method, X: Any, y: Any, sample_weight: Any) -> Table:

@@ -6,14 +6,12 @@ much of it, and gives confident nonsense.
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_softmax
 
-from bayes_lda.data.reduction import Needs
 from bayes_lda.data.sample import RowSample
-from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
@@ -23,8 +21,11 @@ from bayes_lda.support.progress import progress_bar
 
 FOLDS = 5
 
-type Sketcher = Callable[[Table, int], Sequence[tuple[Training, Draws | None]]]
-"""From a fold's table and number to each candidate's quick fit, or None where it has none."""
+type Predictor = Callable[[Floats], Floats]
+"""From rows to their log probabilities (rows, classes)."""
+
+type Sketcher = Callable[[RowSample, int], Sequence[Predictor | None]]
+"""From a fold's training rows and number to each candidate's quick fit, or None if it has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +38,28 @@ class HeldOut:
     log_proba: Floats
     counts: Floats
 
+    @property
+    def log_loss(self) -> Floats:
+        """(candidates,): NaN if no row could be held out."""
+        return -(self.log_proba @ self.counts) / (self.counts.sum() or np.nan)
 
-def cross_validate(
-    training: Training, needs: Needs, sketch: Sketcher, n_candidates: int, seed: int
-) -> HeldOut:
+
+def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed: int) -> HeldOut:
     """Score the table's sample of rows in stratified folds. Equal rows stay together."""
-    rows = training.rows
-    if rows.keeps_all:
-        rows = RowSample.of(rows.values, rows.codes, rows.weights, training.moments.counts)
+    rows = training.rows.bounded(training.moments.counts)
     folds = _folds(rows.codes, len(training.classes), np.random.default_rng([seed, 3]))
     log_proba = np.full((n_candidates, len(folds)), -np.inf)
     with progress_bar("Cross-validating", FOLDS) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the folds' columns, which the user never sees
         for fold in np.unique(folds[folds >= 0]).tolist():
             out = np.flatnonzero(folds == fold)
-            counts = np.where(folds == fold, 0, rows.totals)
-            table = training.table_of(rows.values, rows.codes, counts, needs)
             try:
-                fits = sketch(table, fold)
+                predictors = sketch(replace(rows, totals=rows.totals * (folds != fold)), fold)
             except NotEnoughDataError:
                 continue
-            for candidate, (own, draws) in enumerate(fits):
-                if draws is not None:
-                    scores = _log_proba(own, draws, rows.values[out])
+            for candidate, predict in enumerate(predictors):
+                if predict is not None:
+                    scores = predict(rows.values[out])
                     log_proba[candidate, out] = scores[np.arange(len(out)), rows.codes[out]]
             bar.update()
     scored = np.isfinite(log_proba).any(axis=0)
@@ -74,7 +74,11 @@ def _folds(codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:
     return np.where((sizes[codes] > 1) & sizes.all(), folds, -1)
 
 
-def _log_proba(training: Training, draws: Draws, X: Floats) -> Floats:
+def predictor(training: Training, draws: Draws) -> Predictor:
     width = len(draws) * draws.n_classes
-    scores = evaluate(lambda seen: draws.marginal(seen).class_scores, X, training, width)
-    return log_softmax(scores, axis=1)
+
+    def log_proba(X: Floats) -> Floats:
+        scores = evaluate(lambda seen: draws.marginal(seen).class_scores, X, training, width)
+        return log_softmax(scores, axis=1)
+
+    return log_proba

@@ -10,6 +10,7 @@ from bayes_lda.data.reduction import Needs
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training, prepare
 from bayes_lda.draws.base import Draws, Variables
+from bayes_lda.draws.widening import widening
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.kinds import Named
@@ -70,6 +71,10 @@ class Method(Named, ABC):
 
     @abstractmethod
     def estimate(self, training: Training) -> Estimate: ...
+
+    def widening(self, training: Training, estimate: Estimate) -> float:
+        """How far to stretch the intervals of ``estimate``, whose proportions are final."""
+        return widening(estimate.draws, training) if estimate.draws.is_posterior else 1.0
 
     def redraw(self, training: Training, index: int, first: Estimate) -> Draws:
         """The draws for the ``index``-th of many variations on the data that gave ``first``."""

@@ -8,7 +8,10 @@ import nutpie
 import pytensor
 
 from bayes_lda.data.training import Training
-from bayes_lda.model.graph import model_data
+from bayes_lda.draws.base import Draws
+from bayes_lda.draws.curved import CurvedDraws
+from bayes_lda.draws.sampled import SampledDraws
+from bayes_lda.model.arrays import model_data
 from bayes_lda.model.parts import Model
 from bayes_lda.model.whitened import preconditioners, whitened_model
 from bayes_lda.support.arrays import Floats
@@ -21,21 +24,33 @@ _compiled: dict[tuple[Any, ...], Any] = {}
 
 
 def sample_nuts(
-    training: Training, model: Model, settings: dict[str, Any]
-) -> tuple[Floats, Floats, dict[str, np.ndarray]]:
-    """Return draws of the means and the covariance's factor, and the sampler's statistics."""
-    data = model_data(training, model) | preconditioners(training.moments, model)
-    trace = _run(_compile(data, model.stated.sd_dist, training.units.scale), settings)
-    means, factors = (
-        np.concatenate(trace["posterior"][name].values) for name in ("means", "factor")
-    )
+    training: Training, model: Model, settings: dict[str, Any], pi: Floats
+) -> tuple[Draws, dict[str, np.ndarray]]:
+    """Return the draws, with ``pi`` as their proportions, and the sampler's statistics."""
+    units = training.units
+    data = model_data(training, model) | preconditioners(training, model)
+    trace = _run(_compile(data, model, units.scale), settings)
     stats = {name: trace["sample_stats"][name].values for name in _STATS}
-    axes = model.covariance.axes
-    return means @ axes.T, axes @ factors, stats
+    drawn = {name: np.concatenate(own.values) for name, own in trace["posterior"].data_vars.items()}
+    axes = units.scale[:, None] * model.covariance.axes
+
+    def matrices(name: str) -> Floats:
+        factors = axes @ drawn[name]
+        return factors @ factors.mT
+
+    mu, shared = units.centre + drawn["means"] @ axes.T, matrices("factor")
+    if model.is_linear:
+        return SampledDraws.of(units, pi, mu, shared), stats
+    if model.class_dof is None:
+        return CurvedDraws(units, pi, mu, shared[:, None], None, drawn["degrees"]), stats
+    return CurvedDraws(
+        units, pi, mu, matrices("class_factors"), shared, drawn.get("degrees")
+    ), stats
 
 
-def _compile(data: dict[str, np.ndarray], sd_dist: Any, unit: Floats) -> Any:
-    key = (data["prior_scale"].shape, *data)
+def _compile(data: dict[str, np.ndarray], model: Model, unit: Floats) -> Any:
+    key = (data["prior_scale"].shape, model.student, *data)
+    sd_dist = model.stated.sd_dist
     if sd_dist is None and key in _compiled:
         return _compiled[key].with_data(**data)
     # nutpie compiles the density itself. The mode spares its starting points, used a few times.
@@ -43,7 +58,7 @@ def _compile(data: dict[str, np.ndarray], sd_dist: Any, unit: Floats) -> Any:
     with progress_bar("Compiling the model", 1, delay=0), uncompiled:
         # Starting points are drawn from the data that the model was built on. Whitened variables
         # start near zero and tau near its prior's mode, which depends on the shape alone.
-        compiled = nutpie.compile_pymc_model(whitened_model(data, sd_dist, unit))
+        compiled = nutpie.compile_pymc_model(whitened_model(data, sd_dist, unit, model.student))
     if sd_dist is None:  # a user's distribution is part of the graph
         _compiled[key] = compiled
     return compiled

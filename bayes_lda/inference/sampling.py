@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from bayes_lda.data.reduction import Needs
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import check_choice, check_count
 from bayes_lda.draws.base import Draws
-from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.inference.conjugate import conjugate_draws, draw_proportions
 from bayes_lda.inference.diagnostics import MIN_ESS, diagnose
 from bayes_lda.inference.gibbs.cost import Cost
 from bayes_lda.inference.gibbs.curved import CurvedSampler
 from bayes_lda.inference.gibbs.linear import LinearSampler
 from bayes_lda.inference.gibbs.walkers import Walkers
-from bayes_lda.inference.held_out import cross_validate
+from bayes_lda.inference.held_out import Predictor, cross_validate, predictor
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.inference.pooling import POOLINGS, best_pooling
 from bayes_lda.model.parts import Model
@@ -35,7 +35,7 @@ from bayes_lda.model.priors import (
     check_pooling,
 )
 from bayes_lda.model.robust import robust
-from bayes_lda.model.scaling import scale_prior
+from bayes_lda.model.scaling import model_needs, scale_prior
 from bayes_lda.support.arrays import STORED_VALUES
 
 MAX_FEATURES = {"gibbs": MAX_LKJ_FEATURES, "nuts": 100, "exact": 50_000}
@@ -75,7 +75,7 @@ class Sampling(Method):
             raise ValueError(f"target_accept must lie between 0 and 1; got {self.target_accept!r}.")
         check_choice("tails", self.tails, TAILS)
         check_pooling(self.pooling, also="auto")
-        if isinstance(self.parameter_prior, InverseWishartPrior) and not self._is_linear:
+        if isinstance(self.parameter_prior, InverseWishartPrior) and not self.is_linear:
             raise ValueError(
                 "InverseWishartPrior is for normal classes with one covariance. Class covariances "
                 "and Student tails take an LKJPrior."
@@ -87,17 +87,14 @@ class Sampling(Method):
 
     @property
     def needs(self) -> Needs:
-        by_class = self.pooling != 1 and not self._is_student
-        return Needs(
-            sample=True, all_rows=self._is_student, by_class=by_class, check_size=self.check_size
-        )
+        return model_needs(self.pooling, self.tails, self.check_size)
 
     def check_size(self, n_classes: int, n_features: int) -> None:
         may_be_exact = self._chooses_prior and not self._is_student and self.pooling in (1, "auto")
         sampler = "exact" if may_be_exact else self._sampler()
         if n_features > MAX_FEATURES[sampler]:
             way_out = "the default prior and sampler, which serve thousands"
-            if not self._is_linear:
+            if not self.is_linear:
                 way_out = f"BayesianLDA with normal tails and {way_out}"
             if sampler == "exact":
                 way_out = "PluginLDA(shrinkage='auto'), or select features first"
@@ -117,13 +114,13 @@ class Sampling(Method):
 
     def estimate(self, training: Training) -> Estimate:
         if self.pooling == "auto":
-            return replace(self, pooling=self._choose_pooling(training)).estimate(training)
+            return self.settled(training).estimate(training)
         n_classes, p = training.moments.means.shape
         largest = (
-            n_classes * p if self._is_linear else p * p * (n_classes if self.pooling < 1 else 1)
+            n_classes * p if self.is_linear else p * p * (n_classes if self.pooling < 1 else 1)
         )
         storable = STORED_VALUES // (max(largest, n_classes * p) * self.chains)
-        storable = max(storable, math.ceil((1 if self._is_linear else 4) * MIN_ESS / self.chains))
+        storable = max(storable, math.ceil((1 if self.is_linear else 4) * MIN_ESS / self.chains))
         plan = replace(self, draws=min(self.draws, max(storable, 10)))
         estimate = None
         if self._sampler() == "nuts":
@@ -152,12 +149,33 @@ class Sampling(Method):
         if self._starts_exact(training):
             strength = getattr(self.parameter_prior, "strength", None)
             return conjugate_draws(training, strength, count, rng)
-        sampler = self._walkers(training, _SKETCH_WALKERS, _SKETCH_DRAWS, rng)
+        plan = self
+        if isinstance(self.parameter_prior, LKJPrior) and not self.can_refit:
+            # Gibbs cannot follow the user's sd_dist, and a score hardly depends on it.
+            prior = replace(self.parameter_prior, sd_dist=None, axes="features")
+            plan = replace(self, parameter_prior=prior)
+        sampler = plan._walkers(training, _SKETCH_WALKERS, _SKETCH_DRAWS, rng)
         sampler.warmup = _SKETCH_WARMUP
         try:
             return sampler.run(1, draw_proportions(training, count, rng))
         except np.linalg.LinAlgError:
             return None
+
+    def settled(self, training: Training) -> "Sampling":
+        """These settings, with the pooling chosen if it was left to the data."""
+        if self.pooling != "auto":
+            return self
+        if not self.cost(training).is_affordable:
+            return replace(self, pooling=1.0)
+        candidates = [replace(self, pooling=amount) for amount in POOLINGS]
+
+        def sketch(rows: RowSample, fold: int) -> list[Predictor | None]:
+            own = self.prepare(training.table_of(rows.values, rows.codes, rows.totals, self.needs))
+            sketches = (candidate.sketch(own, fold) for candidate in candidates)
+            return [None if draws is None else predictor(own, draws) for draws in sketches]
+
+        held_out = cross_validate(training, sketch, len(POOLINGS), self.seed)
+        return replace(self, pooling=best_pooling(held_out))
 
     def cost(self, training: Training) -> Cost:
         return Cost(training, self.pooling != 1, self._is_student)
@@ -167,7 +185,7 @@ class Sampling(Method):
         return self.tails == "student"
 
     @property
-    def _is_linear(self) -> bool:
+    def is_linear(self) -> bool:
         return self.pooling == 1 and not self._is_student
 
     @property
@@ -176,27 +194,12 @@ class Sampling(Method):
 
     @property
     def _may_turn_exact(self) -> bool:
-        return self._chooses_prior and self._is_linear
+        return self._chooses_prior and self.is_linear
 
     def _starts_exact(self, training: Training) -> bool:
         if self._may_turn_exact:
             return not self.cost(training).is_quick
         return self._sampler() == "exact"
-
-    def _choose_pooling(self, training: Training) -> float:
-        if not self.cost(training).is_affordable:
-            return 1.0
-        # Gibbs cannot follow the user's sd_dist, and the choice hardly depends on it.
-        prior = self.parameter_prior
-        if isinstance(prior, LKJPrior) and prior.sd_dist is not None:
-            prior = replace(prior, sd_dist=None, axes="features")
-        candidates = [replace(self, pooling=amount, parameter_prior=prior) for amount in POOLINGS]
-
-        def sketch(table: Table, fold: int) -> list[tuple[Training, Draws | None]]:
-            own = self.prepare(table)
-            return [(own, candidate.sketch(own, fold)) for candidate in candidates]
-
-        return best_pooling(cross_validate(training, self.needs, sketch, len(POOLINGS), self.seed))
 
     def _sampler(self) -> str:
         if isinstance(self.parameter_prior, InverseWishartPrior):
@@ -245,7 +248,7 @@ class Sampling(Method):
     def _walkers(
         self, training: Training, chains: int, draws: int, rng: np.random.Generator
     ) -> Walkers:
-        sampler = LinearSampler if self._is_linear else CurvedSampler
+        sampler = LinearSampler if self.is_linear else CurvedSampler
         return sampler(training, self._model(training), chains, draws, rng)
 
     def _model(self, training: Training) -> Model:
@@ -255,13 +258,12 @@ class Sampling(Method):
     def _nuts(self, training: Training) -> Estimate:
         from bayes_lda.inference.nuts import sample_nuts
 
-        model, units = self._model(training), training.units
-        rng = np.random.default_rng(self.seed)
+        model = self._model(training)
+        pi = draw_proportions(training, self.chains * self.draws, np.random.default_rng(self.seed))
         names = ("seed", "chains", "draws", "tune", "target_accept")
-        means, factors, stats = sample_nuts(training, model, {n: getattr(self, n) for n in names})
-        factors *= units.scale[:, None]
-        pi = draw_proportions(training, self.chains * self.draws, rng)
-        draws = SampledDraws.of(units, pi, units.restore(means), factors @ factors.mT)
+        draws, stats = sample_nuts(
+            training, model, {name: getattr(self, name) for name in names}, pi
+        )
         diagnostics = diagnose(draws.variables(), training.names, stats, "nuts", self.chains)
         return Estimate(draws, {"parameter_prior": model.stated}, diagnostics, stats)
 

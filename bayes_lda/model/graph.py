@@ -1,7 +1,7 @@
 """The model's densities, in PyMC. This is its definition: both samplers target their product.
 
 Every function takes ``data``, the arrays of ``model_data`` as tensors. Factors are the Cholesky
-factors of Omega, on the covariance prior's axes.
+factors of Omega or of the classes' matrices, on the covariance prior's axes.
 """
 
 from typing import Any
@@ -11,51 +11,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 
-from bayes_lda.data.training import Training
-from bayes_lda.model.parts import Model
-from bayes_lda.support.arrays import group_by_pattern, triangular_root
+from bayes_lda.model.parts import FEWEST_DEGREES, MOST_DEGREES
 
 type Data = dict[str, Any]
-
-RAGGED = {"gap_design", "gap_values", "gap_pattern", "pattern_observed", "pattern_counts"}
-"""The arrays whose first axis differs in length between tables of one shape."""
-
-
-def model_data(training: Training, model: Model) -> dict[str, np.ndarray]:
-    """All that differs between two tables of one shape, so that one compiled model serves."""
-    means, covariance = model.means, model.covariance
-    moments = covariance.rotate(training.table.complete)
-    p = len(training.names)
-    data: dict[str, np.ndarray] = {
-        "counts": moments.counts,
-        "class_means": moments.means,
-        "scatter_root": triangular_root(moments.root, np.zeros((p, p))),
-        "basis": means.basis,
-        "prior_location": means.location,
-        "prior_scale": means.scale,
-    }
-    if model.stated.sd_dist is None:
-        data |= {"variance_shape": covariance.shape, "variance_rate": covariance.rate}
-    if p > 1:
-        data["eta"] = np.array(covariance.eta)
-    if means.on_axes:
-        data["spread_rate"] = np.array(means.spread_rate)
-    else:
-        data["inverse_axes"] = covariance.inverse_axes
-    if training.table.has_gaps:
-        patterns = group_by_pattern(training.table.incomplete.missing)
-        gaps = training.table.incomplete[np.concatenate(patterns)]
-        sizes = [len(rows) for rows in patterns]
-        pattern = np.repeat(np.arange(len(sizes)), sizes)
-        data |= {
-            "axes": covariance.axes,
-            "gap_design": gaps.design,
-            "gap_values": np.nan_to_num(gaps.values),
-            "gap_pattern": pattern,
-            "pattern_observed": 1.0 * ~gaps.missing[np.cumsum(sizes) - 1],
-            "pattern_counts": np.bincount(pattern, gaps.counts),
-        }
-    return data
 
 
 def spread_prior(data: Data) -> Any:
@@ -150,6 +108,50 @@ class CovarianceTerm:
         return pt.where(pt.isnan(origin) | pt.isinf(origin), 0, origin)  # start is out of bounds
 
 
+def degrees_prior() -> Any:
+    """The Student degrees of freedom, whose inverse is uniform (eq. 22)."""
+    return pm.Truncated.dist(pm.Pareto.dist(1, FEWEST_DEGREES), FEWEST_DEGREES, MOST_DEGREES)
+
+
+def class_covariances_log_density(data: Data, shared: Any, factors: Any) -> Any:
+    """The inverse-Wishart density of the classes' matrices, about the shared one (eq. 21)."""
+    dof, (n_classes, p) = data["class_dof"], data["prior_scale"].type.shape
+    squares = pt.square(pt.linalg.solve_triangular(factors, shared, lower=True)).sum()
+    normaliser = p * dof / 2 * pt.log(dof / 2) - pt.gammaln((dof - np.arange(p)) / 2).sum()
+    normaliser += dof * log_diagonal(shared).sum() - p * (p - 1) / 4 * np.log(np.pi)
+    return n_classes * normaliser - (dof + p + 1) * log_diagonal(factors).sum() - dof * squares / 2
+
+
+def factors_near(guesses: Any, steps: Any) -> tuple[Any, Any]:
+    """The classes' factors, from free ``steps`` (classes, entries) that are 0 at ``guesses``.
+
+    Also returns the log Jacobian from the steps to the matrices.
+    """
+    n_classes, p, _ = guesses.type.shape
+    lower = pt.zeros((n_classes, p * p))[:, np.flatnonzero(np.tri(p))].inc(steps)
+    lower = lower.reshape((n_classes, p, p))
+    factors = guesses @ pt.where(np.eye(p, dtype=bool), pt.exp(lower), lower)
+    of_steps = (lower * np.diag(p + 1.0 - np.arange(p))).sum() + n_classes * p * np.log(2)
+    return factors, of_steps + (p + 1) * log_diagonal(guesses).sum()
+
+
+def likelihood_terms(data: Data, means: Any, factors: Any, degrees: Any) -> dict[str, Any]:
+    """The log density of all that ``data`` hold of the features, up to a constant.
+
+    ``factors`` is the shared one, or a stack of the classes'. ``degrees`` is None for normal tails.
+    """
+    terms = {}
+    if "counts" in data:
+        terms["features"] = moments_log_likelihood(data, means, factors)
+    if "row_values" in data:
+        name = "incomplete" if "axes" in data else "features"
+        terms[name] = rows_log_likelihood(data, means, factors, degrees)
+    if "tie_roots" in data:  # eq. 23
+        white = pt.linalg.solve_triangular(factors, data["tie_roots"], lower=True)
+        terms["ties"] = -pt.square(white).sum() / 2
+    return terms
+
+
 def moments_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
     """Eq. 1: the complete rows' log density, up to a constant, whatever their number."""
     offsets = pt.sqrt(data["counts"])[:, None] * (data["class_means"] - means)
@@ -158,19 +160,37 @@ def moments_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
     return -squares / 2 - data["counts"].sum() * pt.log(pt.diag(factor)).sum()
 
 
-def gaps_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
-    """The marginal log density of the incomplete rows' observed cells."""
-    means = means @ data["axes"].T
-    factor = data["axes"] @ factor
-    # Putting the identity in place of the missing block gives every pattern one shape.
-    seen = data["pattern_observed"]
-    pattern = data["gap_pattern"]
-    blank = pt.eye(seen.shape[1]) * (1 - seen)[:, None]
-    factors = pt.linalg.cholesky(factor @ factor.T * seen[:, None] * seen[:, :, None] + blank)
-    residuals = (data["gap_values"] - data["gap_design"] @ means) * seen[pattern]
-    white = pt.linalg.solve_triangular(factors[pattern], residuals, lower=True, b_ndim=1)
-    log_sds = pt.log(pt.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-    return -pt.square(white).sum() / 2 - (data["pattern_counts"] * log_sds).sum()
+def rows_log_likelihood(data: Data, means: Any, factors: Any, degrees: Any) -> Any:
+    """The marginal log density of rows' observed cells."""
+    group, counts = data["row_group"], data["row_counts"]
+    p = data["prior_scale"].type.shape[1]
+    if "axes" in data:
+        means = means @ data["axes"].T
+        factors = data["axes"] @ factors
+        matrices = factors @ factors.mT
+        matrices = matrices[data["group_class"]] if "group_class" in data else matrices
+        # Putting the identity in place of the missing block gives every group one shape.
+        observed = data["group_observed"]
+        blank = np.eye(p) * (1 - observed)[:, None]
+        factors = pt.linalg.cholesky(matrices * observed[:, None] * observed[:, :, None] + blank)
+        seen = observed[group]
+    else:
+        factors, seen = pt.atleast_Nd(factors, n=3), pt.ones((1, p))
+    residuals = (data["row_values"] - data["row_design"] @ means) * seen
+    whiteners = pt.linalg.solve_triangular(factors, np.eye(p), lower=True)
+    squares = pt.square((whiteners[group] * residuals[:, None]).sum(axis=2)).sum(axis=1)
+    of_scale = -(counts * log_diagonal(factors).sum(axis=1)[group]).sum()
+    if degrees is None:
+        return of_scale - squares.sum() / 2
+    sizes = seen.sum(axis=1)
+    density = pt.gammaln((degrees + sizes) / 2) - pt.gammaln(degrees / 2)
+    density -= sizes / 2 * pt.log(degrees)
+    density -= (degrees + sizes) / 2 * pt.log1p(squares / counts / degrees)
+    return of_scale + (counts * density).sum()
+
+
+def log_diagonal(matrices: Any) -> Any:
+    return pt.log(pt.diagonal(matrices, axis1=-2, axis2=-1))
 
 
 def product(left: Any, right: Any) -> Any:

@@ -1,6 +1,6 @@
-"""The model as users get it, whose free variables are ``pi``, ``mu`` and ``Sigma``.
+"""The model as users get it, whose free variables are those of ``idata_``.
 
-Those are the variables of ``idata_``, so PyMC's own functions can take a fit's draws.
+So PyMC's own functions can take a fit's draws.
 """
 
 from typing import Any
@@ -12,11 +12,11 @@ from pymc.distributions.transforms import CholeskyCorrTransform, Transform
 from scipy.special import gammaln
 
 from bayes_lda.data.training import Training
+from bayes_lda.draws.base import MATRIX
 from bayes_lda.model import graph
+from bayes_lda.model.arrays import class_scatters, model_data
 from bayes_lda.model.parts import Model
 from bayes_lda.support.arrays import Floats, Indices
-
-_MATRIX = ("feature", "feature_bis")
 
 
 def labelled_model(
@@ -26,34 +26,53 @@ def labelled_model(
     rows: tuple[Floats, Indices] | None,
 ) -> pm.Model:
     """The model in the user's units and names; its row form if ``rows`` are given."""
-    data = {name: pt.constant(value) for name, value in graph.model_data(training, model).items()}
+    arrays = model_data(training, model, complete=rows is None)
+    data = {name: pt.constant(value) for name, value in arrays.items()}
     class_means = _Means(training, model, data)
     covariance = _Covariance(training, model, data)
-    coords = {"class": training.classes.tolist()} | dict.fromkeys(_MATRIX, training.names)
+    coords = {"class": training.classes.tolist()} | dict.fromkeys(MATRIX, training.names)
     with pm.Model(coords=coords) as labelled:
         if proportions is None:
             pi = pm.Dirichlet("pi", np.ones(len(training.classes)), dims="class")
         else:
             pi = pm.Deterministic("pi", pt.as_tensor(proportions), dims="class")
         mu = class_means.declare("mu", ("class", "feature"))
-        Sigma = covariance.declare("Sigma", _MATRIX)
-        pm.Deterministic("sigma", pt.sqrt(pt.diag(Sigma)), dims="feature")
+        if model.class_dof is None:
+            dims: tuple[str, ...] = ("feature",)
+            Sigma = covariance.declare("Sigma", MATRIX)
+        else:
+            dims = ("class", "feature")
+            shared = covariance.declare("Sigma_shared", MATRIX)
+            by_class = _ClassCovariances(training, model, data, covariance)
+            Sigma = by_class.declare("Sigma", ("class", *MATRIX), shared)
+        pm.Deterministic("sigma", pt.sqrt(pt.diagonal(Sigma, axis1=-2, axis2=-1)), dims=dims)
+        degrees = None
+        if model.student:
+            degrees = labelled.register_rv(graph.degrees_prior(), "degrees_of_freedom")
 
-        means = graph.class_means(data, class_means.forward(mu))
-        factor = covariance.factor(Sigma)
         if rows is None:
             pm.Potential("labels", (training.moments.counts * pt.log(pi)).sum())
-            pm.Potential("features", graph.moments_log_likelihood(data, means, factor))
         else:
-            X = rows[0][:, training.units.kept].astype(float)
-            codes = rows[1].astype(int)
-            complete = ~np.isnan(X).any(axis=1)
-            pm.Categorical("y", p=pi, observed=codes)
-            if complete.any():
-                pm.MvNormal("x", mu=mu[codes[complete]], cov=Sigma, observed=X[complete])
-        if training.table.has_gaps:
-            pm.Potential("incomplete", graph.gaps_log_likelihood(data, means, factor))
+            pm.Categorical("y", p=pi, observed=rows[1].astype(int))
+            _observe(rows[0][:, training.units.kept].astype(float), rows[1], mu, Sigma, degrees)
+        means = graph.class_means(data, class_means.forward(mu))
+        terms = graph.likelihood_terms(data, means, covariance.factor(Sigma), degrees)
+        for name, term in terms.items():
+            pm.Potential(name, term)
     return labelled
+
+
+def _observe(X: Floats, codes: Indices, mu: Any, Sigma: Any, degrees: Any) -> None:
+    """Declare the complete rows, each in its own class."""
+    complete = ~np.isnan(X).any(axis=1)
+    if not complete.any():
+        return
+    own = codes[complete].astype(int)
+    scale = Sigma[own] if Sigma.ndim == 3 else Sigma
+    if degrees is None:
+        pm.MvNormal("x", mu=mu[own], cov=scale, observed=X[complete])
+    else:
+        pm.MvStudentT("x", nu=degrees, mu=mu[own], scale=scale, observed=X[complete])
 
 
 class _Parameter(Transform):
@@ -62,19 +81,22 @@ class _Parameter(Transform):
     name = "standard"  # PyMC splits value variables' names at underscores
     start: Floats
 
-    def random(self) -> Any:
+    def random(self, *parents: Any) -> Any:
         raise NotImplementedError
 
-    def log_density(self, value: Any) -> Any:
+    def log_density(self, value: Any, *parents: Any) -> Any:
         raise NotImplementedError
 
-    def declare(self, name: str, dims: tuple[str, str]) -> Any:
+    def declare(self, name: str, dims: tuple[str, ...], *parents: Any) -> Any:
+        """``parents`` are the matrices on which its prior depends."""
+        shape = ",".join("kab"[-len(dims) :])
         return pm.CustomDist(
             name,
-            dist=lambda size: pt.specify_shape(self.random(), self.start.shape),
+            *parents,
+            dist=lambda *inputs: pt.specify_shape(self.random(*inputs[:-1]), self.start.shape),
             logp=self.log_density,
-            support_point=lambda rv, size: self.backward(self.origin()),
-            signature="->(a,b)",
+            support_point=lambda *_: self.backward(self.origin()),
+            signature="(a,b)" * len(parents) + f"->({shape})",
             default_transform=self,
             dims=dims,
         )
@@ -104,11 +126,11 @@ class _Means(_Parameter):
         of_basis, of_axes = (np.linalg.slogdet(part)[1] for part in (self.prior.basis, self.axes))
         return pt.constant(p * of_basis + n_classes * of_axes)
 
-    def random(self) -> Any:
+    def random(self, *_: Any) -> Any:
         tau_squared = graph.spread_prior(self.data) if self.prior.on_axes else None
         return self.backward(graph.contrasts_prior(self.data, tau_squared))
 
-    def log_density(self, value: Any) -> Any:
+    def log_density(self, value: Any, *_: Any) -> Any:
         prior, contrasts = self.prior, self.forward(value)
         densities = pm.logp(graph.contrasts_prior(self.data, None), contrasts)
         density = densities[~prior.pooled].sum() - self.log_jac_det()
@@ -144,7 +166,7 @@ class _Covariance(_Parameter):
 
     def backward(self, free: Any, *_: Any) -> Any:
         sds, correlation, _of_free = self._parts(free)
-        return self._matrix(sds[:, None] * correlation)
+        return self.matrix(sds[:, None] * correlation)
 
     def forward(self, Sigma: Any, *_: Any) -> Any:
         sds, correlation = self._split(Sigma)
@@ -157,15 +179,15 @@ class _Covariance(_Parameter):
         sds, correlation, of_free = self._parts(free)
         return of_free + self._log_jacobian(sds, correlation)
 
-    def random(self) -> Any:
-        return self._matrix(self.prior.random_factor())
+    def random(self, *_: Any) -> Any:
+        return self.matrix(self.prior.random_factor())
 
-    def log_density(self, value: Any) -> Any:
+    def log_density(self, value: Any, *_: Any) -> Any:
         sds, correlation = self._split(value)
         return self.prior.log_density(sds, correlation) - self._log_jacobian(sds, correlation)
 
-    def _matrix(self, factor: Any) -> Any:
-        return (self.axes @ factor) @ (self.axes @ factor).T
+    def matrix(self, factor: Any) -> Any:
+        return (self.axes @ factor) @ (self.axes @ factor).mT
 
     def _split(self, Sigma: Any) -> tuple[Any, Any]:
         factor = self.factor(Sigma)
@@ -186,3 +208,44 @@ class _Covariance(_Parameter):
         of_correlation = (np.arange(p)[::-1] * pt.log(pt.diag(correlation))).sum()
         constant = p * np.log(2) + (p + 1) * np.linalg.slogdet(self.axes)[1]
         return p * pt.log(sds).sum() + of_correlation + constant
+
+
+class _ClassCovariances(_Parameter):
+    """The classes' covariances, sampled as steps from a guess. Their parent is the shared one."""
+
+    ndim_supp = 2
+
+    def __init__(
+        self, training: Training, model: Model, data: graph.Data, shared: _Covariance
+    ) -> None:
+        assert model.class_dof is not None
+        self.data, self.shared, self.dof = data, shared, model.class_dof
+        scales = self.dof * np.eye(shared.prior.p) + class_scatters(training, model)
+        rows = self.dof + training.moments.counts
+        self.guesses = np.linalg.cholesky(scales / rows[:, None, None])
+        self.start = shared.axes @ self.guesses @ (shared.axes @ self.guesses).mT
+        self.of_axes = len(rows) * (shared.prior.p + 1) * np.linalg.slogdet(shared.axes)[1]
+
+    def backward(self, steps: Any, *_: Any) -> Any:
+        return self.shared.matrix(graph.factors_near(pt.constant(self.guesses), steps)[0])
+
+    def forward(self, Sigma: Any, *_: Any) -> Any:
+        lower = np.linalg.inv(self.guesses) @ self.shared.factor(Sigma)
+        rows, columns = np.tril_indices(self.shared.prior.p)
+        entries = lower[:, rows, columns]
+        return pt.where(rows == columns, pt.log(pt.where(rows == columns, entries, 1)), entries)
+
+    def log_jac_det(self, steps: Any, *_: Any) -> Any:
+        return graph.factors_near(pt.constant(self.guesses), steps)[1] + self.of_axes
+
+    def random(self, *parents: Any) -> Any:
+        """By Bartlett's construction, since PyMC has no inverse Wishart."""
+        shape, p = self.start.shape, self.shared.prior.p
+        chi = pt.sqrt(pm.ChiSquared.dist(self.dof - np.arange(p), shape=shape))
+        bartlett = chi * np.eye(p) + pm.Normal.dist(shape=shape) * np.tri(p, k=-1)
+        scale = np.sqrt(self.dof) * self.shared.factor(parents[0])
+        return self.shared.matrix(pt.linalg.solve_triangular(bartlett, scale.T, lower=True).mT)
+
+    def log_density(self, value: Any, *parents: Any) -> Any:
+        shared, factors = self.shared.factor(parents[0]), self.shared.factor(value)
+        return graph.class_covariances_log_density(self.data, shared, factors) - self.of_axes

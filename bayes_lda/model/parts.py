@@ -101,17 +101,6 @@ class CovariancePrior:
         return (rotated.root.T @ rotated.root + extra * np.eye(p)) / rows, rows + 1
 
 
-@dataclass(frozen=True)
-class ClassCovariancePrior:
-    """Each class's covariance is ``InverseWishart(dof, dof * Sigma)`` (eq. 21).
-
-    ``graph.class_covariances_log_density`` is its PyMC term, and ``gibbs.classes`` its steps.
-    """
-
-    dof: float
-    weight: float
-
-
 FEWEST_DEGREES, MOST_DEGREES = 3.0, 200.0
 """One over the Student degrees of freedom is uniform between one over these (eq. 22)."""
 
@@ -126,9 +115,12 @@ class Model:
     covariance : CovariancePrior
     stated : LKJPrior
         The user's prior, with the values chosen from the data filled in.
-    classes : ClassCovariancePrior or None
-        None if the covariance is shared.
+    class_dof : float or None
+        Each class's covariance is ``InverseWishart(class_dof, class_dof * Sigma)`` (eq. 21); None
+        if it is Sigma itself. ``graph.class_covariances_log_density`` is its PyMC term, and
+        ``gibbs.classes`` its steps.
     student : bool
+        ``graph.degrees_prior`` is the PyMC term for Student tails, and ``gibbs.tails`` their steps.
     ties : (classes, features) or None
         The scatter that tied values hide, in standard units (eq. 23). None if there is none.
     """
@@ -136,19 +128,19 @@ class Model:
     means: MeansPrior
     covariance: CovariancePrior
     stated: LKJPrior
-    classes: ClassCovariancePrior | None = None
+    class_dof: float | None = None
     student: bool = False
     ties: Floats | None = None
 
     @property
     def is_linear(self) -> bool:
-        return self.classes is None and not self.student
+        return self.class_dof is None and not self.student
 
-    def tie_scatters(self) -> Floats:
-        """(classes, features, features): ``ties`` on the covariance prior's axes."""
-        rotation = self.covariance.inverse_axes
+    @property
+    def tie_roots(self) -> Floats:
+        """(classes, features, features): on the prior's axes, ``ties`` are ``root @ root.T``."""
         ties = np.zeros_like(self.means.scale) if self.ties is None else self.ties
-        return rotation * ties[:, None] @ rotation.T
+        return self.covariance.inverse_axes * np.sqrt(ties)[:, None]
 
     @property
     def contrast_axes(self) -> Floats:

@@ -1,14 +1,16 @@
 """Scale an ``LKJPrior`` to one table."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bayes_lda.data.moments import Moments
+from bayes_lda.data.reduction import Needs
 from bayes_lda.data.ties import hidden_scatter
 from bayes_lda.data.training import Training
-from bayes_lda.model.parts import ClassCovariancePrior, CovariancePrior, MeansPrior, Model
+from bayes_lda.model.parts import CovariancePrior, MeansPrior, Model
 from bayes_lda.model.principal import principal_prior
 from bayes_lda.model.priors import LKJPrior
 from bayes_lda.model.stated import aligned
@@ -18,6 +20,13 @@ _CENTRE_SCALE = 10.0  # total sds
 _SPREAD_RATE = 3.0  # over all features: lower values over-shrink a rare, distant class
 _SD_SCALE = 2.5  # within-class sds
 _LEAST_DOF = 7  # fewer rows cannot show the principal axes, nor even the sds
+
+
+def model_needs(pooling: Any, tails: str, check_size: Callable[[int, int], None]) -> Needs:
+    """What must be kept of the rows, to scale this model and to sample it."""
+    student = tails == "student"
+    by_class = pooling != 1 and not student
+    return Needs(sample=True, all_rows=student, by_class=by_class, check_size=check_size)
 
 
 def scale_prior(
@@ -42,18 +51,16 @@ def scale_prior(
     stated = replace(prior, eta=eta, axes=axes)
     if pooling == 1 and tails == "normal":
         return Model(means, covariance, stated)
-    classes = None if pooling == 1 else class_covariance_prior(pooling, training.moments)
+    class_dof = None if pooling == 1 else _class_dof(pooling, training.moments)
     ties = hidden_scatter(training)
-    return Model(
-        means, covariance, stated, classes, tails == "student", ties if ties.any() else None
-    )
+    student = tails == "student"
+    return Model(means, covariance, stated, class_dof, student, ties if ties.any() else None)
 
 
-def class_covariance_prior(pooling: float, moments: Moments) -> ClassCovariancePrior:
+def _class_dof(pooling: float, moments: Moments) -> float:
     """At pooling 1/2, the shared covariance counts for as many rows as an average class has."""
     rows = moments.counts.mean() * pooling / (1 - pooling)
-    dof = float(rows + moments.n_features + 1)
-    return ClassCovariancePrior(dof, max(rows, 1) if os.environ.get("MEAN") else dof)
+    return float(rows + moments.n_features + 1)
 
 
 def class_contrasts(counts: Floats) -> tuple[Floats, Floats]:

@@ -10,14 +10,16 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_lda.data.moments import Moments
+from bayes_lda.data.training import Training
 from bayes_lda.model import graph
+from bayes_lda.model.arrays import RAGGED, class_scatters
 from bayes_lda.model.parts import Model
 from bayes_lda.support.arrays import Floats
 
 
-def preconditioners(start: Moments, model: Model) -> dict[str, Floats]:
+def preconditioners(training: Training, model: Model) -> dict[str, Floats]:
     """The arrays that ``whitened_model`` reads besides those of ``model_data``."""
+    start = training.moments
     prior, rotated = model.means, model.covariance.rotate(start)
     guess, rows = model.covariance.guess(rotated)
     factor = np.linalg.cholesky(guess)
@@ -26,17 +28,23 @@ def preconditioners(start: Moments, model: Model) -> dict[str, Floats]:
         means, noise = start.means, model.covariance.axes @ factor
     axes, sds, _ = np.linalg.svd(noise / prior.scale[..., None])
     estimate = (np.linalg.solve(prior.basis, means) - prior.location) / prior.scale
-    return {
+    arrays = {
         "guess_factor": factor,
         "guess_step": np.array(1 / np.sqrt(rows)),
         "guess_axes": axes,
         "guess_variances": sds**2,
         "guess_contrasts": np.vecmat(estimate, axes),
     }
+    if model.class_dof is not None:
+        arrays["guess_scatters"] = class_scatters(training, model)
+        arrays["guess_rows"] = start.counts + model.class_dof
+    return arrays
 
 
-def whitened_model(arrays: dict[str, np.ndarray], sd_dist: Any, unit: Floats) -> pm.Model:
-    """The features' part of the model, with ``means`` and ``factor`` on the prior's axes.
+def whitened_model(
+    arrays: dict[str, np.ndarray], sd_dist: Any, unit: Floats, student: bool
+) -> pm.Model:
+    """The features' part of the model, with its means and factors on the prior's axes.
 
     The labels' part is independent of it, and its posterior is a Dirichlet that needs no sampler.
     """
@@ -44,7 +52,7 @@ def whitened_model(arrays: dict[str, np.ndarray], sd_dist: Any, unit: Floats) ->
         # Stating the lengths that never change removes their checks from the compiled code.
         data = {
             name: pm.Data(
-                name, value, shape=(None, *value.shape[1:]) if name in graph.RAGGED else value.shape
+                name, value, shape=(None, *value.shape[1:]) if name in RAGGED else value.shape
             )
             for name, value in arrays.items()
         }
@@ -54,12 +62,17 @@ def whitened_model(arrays: dict[str, np.ndarray], sd_dist: Any, unit: Floats) ->
         contrasts, of_contrasts = _contrasts(data, tau_squared)
         factor, of_factor = _factor(data, graph.CovarianceTerm(data, sd_dist, unit))
         means = graph.class_means(data, contrasts)
-        pm.Potential("prior", of_contrasts + of_factor)
-        pm.Potential("features", graph.moments_log_likelihood(data, means, factor))
-        if "gap_values" in data:
-            pm.Potential("incomplete", graph.gaps_log_likelihood(data, means, factor))
         pm.Deterministic("means", means)
         pm.Deterministic("factor", factor)
+        prior = of_contrasts + of_factor
+        if "class_dof" in data:
+            factor, of_classes = _class_factors(data, factor)
+            pm.Deterministic("class_factors", factor)
+            prior += of_classes
+        degrees = model.register_rv(graph.degrees_prior(), "degrees") if student else None
+        pm.Potential("prior", prior)
+        for name, term in graph.likelihood_terms(data, means, factor, degrees).items():
+            pm.Potential(name, term)
     return model
 
 
@@ -83,6 +96,20 @@ def _factor(data: graph.Data, prior: graph.CovarianceTerm) -> tuple[Any, Any]:
     sds, of_bounds = prior.confine(pt.diag(steps) / data["guess_step"], start)
     log_density = prior.log_density(sds, correlation) + log_jacobian + of_bounds
     return sds[:, None] * correlation, log_density
+
+
+def _class_factors(data: graph.Data, shared: Any) -> tuple[Any, Any]:
+    """The classes' factors, and the log density of their free entries.
+
+    They are steps from a guess that follows the shared factor as far as the pooling does.
+    """
+    n_classes, p = data["prior_scale"].type.shape
+    rows = data["guess_rows"]
+    scales = data["class_dof"] * graph.product(shared, shared.T) + data["guess_scatters"]
+    guesses = pt.specify_shape(pt.linalg.cholesky(scales / rows[:, None, None]), (n_classes, p, p))
+    free = pm.Flat("classes_whitened", shape=(n_classes, p * (p + 1) // 2))
+    factors, log_jacobian = graph.factors_near(guesses, free / pt.sqrt(rows)[:, None])
+    return factors, graph.class_covariances_log_density(data, shared, factors) + log_jacobian
 
 
 def _contrasts(data: graph.Data, tau_squared: Any) -> tuple[Any, Any]:

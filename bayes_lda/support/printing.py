@@ -18,8 +18,7 @@ class Printable:
 
     def __repr__(self) -> str:
         return "\n".join(
-            part if isinstance(part, str) else part.to_string(**_TABLE_STYLE) + "\n"
-            for part in self._sections()
+            part if isinstance(part, str) else as_text(part) + "\n" for part in self._sections()
         ).rstrip()
 
     def _repr_html_(self) -> str:
@@ -29,6 +28,10 @@ class Printable:
         )
         # These classes stop notebooks from reading a "$" in a name as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def as_text(table: pd.DataFrame) -> str:
+    return table.to_string(**_TABLE_STYLE)
 
 
 def number(value: float) -> str:

@@ -1,10 +1,11 @@
 """What a file holds: JSON for settings and names, and named arrays. There is no pickle in it.
 
 The names below are the format. Changing one needs a new ``FORMAT_VERSION`` and a migration.
+Format 3 only adds to format 2, so one reader serves both.
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
@@ -29,7 +30,7 @@ from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.method import Estimate
 from bayes_lda.support.kinds import KINDS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _VERSION, _CONTENTS = "bayes_lda_format", "bayes_lda_contents"
 
@@ -55,10 +56,12 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "extras": list(estimate.extras),
     }
     batches = None
-    # Incomplete rows are individual records, not summaries, so they stay out of the file.
-    if fit.table is not None and not fit.table.has_gaps:
+    # Rows are individual records, not summaries, so a table that needs any stays out of the file.
+    if fit.table is not None and not (fit.table.has_gaps or fit.table.sample.keeps_all):
         groups["batches"] = _moment_arrays(fit.table.complete)
         batches = _described(fit.table)
+        if fit.table.parts:
+            groups["batches"] |= _class_arrays(fit.table)
     document = encode_each(contents) | {
         "estimator": kind,
         "parameters": encode_each(parameters),
@@ -83,7 +86,7 @@ def load(path: str | PathLike[str]) -> Any:
 
     Returns
     -------
-    BayesianLDA or PluginLDA
+    An estimator of the type that was saved
 
     Examples
     --------
@@ -163,6 +166,29 @@ def _moment_arrays(moments: Moments) -> Variables:
     }
 
 
+def _class_arrays(table: Table) -> Variables:
+    roots = [part.complete.root for part in table.parts]
+    return {
+        "class_roots": (("class_root_row", "feature"), np.vstack(roots)),
+        "class_root_rows": (("class",), np.array([len(root) for root in roots])),
+    }
+
+
+def _parts(table: Table, arrays: dict[str, np.ndarray]) -> tuple[Table, ...]:
+    """Each class's own table, from ``_class_arrays``."""
+    moments, p = table.complete, table.n_features
+    roots = np.split(arrays["class_roots"], arrays["class_root_rows"].cumsum()[:-1])
+    blank = replace(table, incomplete=ScaledRows.none(1, p), sample=RowSample.none(p))
+    return tuple(
+        replace(
+            blank,
+            classes=table.classes[[k]],
+            complete=Moments(moments.counts[[k]], moments.means[[k]], root),
+        )
+        for k, root in enumerate(roots)
+    )
+
+
 def _described(table: Table) -> dict[str, Any]:
     schema, weights = table.schema, table.weights
     description = {
@@ -182,7 +208,7 @@ def _described(table: Table) -> dict[str, Any]:
 def _table(arrays: dict[str, np.ndarray], described: dict[str, Any], widening: float = 1) -> Table:
     names = ("columns", "naming", "rounding", "levels", "drops_first", "ordered_labels")
     moments = Moments(arrays["counts"], arrays["means"], arrays["scatter_root"])
-    return Table(
+    table = Table(
         schema=Schema(*(described[name] for name in names)),
         classes=described["classes"],
         complete=moments,
@@ -191,6 +217,7 @@ def _table(arrays: dict[str, np.ndarray], described: dict[str, Any], widening: f
         sample=RowSample.none(moments.n_features, earlier=moments.n * widening**2),
         expected=described["expected_classes"],
     )
+    return replace(table, parts=_parts(table, arrays)) if "class_roots" in arrays else table
 
 
 def _training_arrays(training: Training) -> Variables:

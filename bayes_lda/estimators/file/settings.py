@@ -7,8 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import PowerTransformer, StandardScaler
 
 from bayes_lda.support.kinds import KINDS, Named
+
+_STEPS = {step.__name__: step for step in (PowerTransformer, StandardScaler)}
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """A subclass is saved as the estimator that it extends, with that one's parameters."""
+    names = KINDS[estimator.kind]().get_params(deep=False)
+    return {name: getattr(estimator, name) for name in names}
 
 
 def encode(value: Any) -> Any:
@@ -16,6 +26,14 @@ def encode(value: Any) -> Any:
         case Named() if is_dataclass(value):
             settings = {field.name: getattr(value, field.name) for field in fields(value)}
             return {"kind": value.kind, "settings": encode_each(settings)}
+        case Named() if hasattr(value, "get_params"):  # a member of a stack
+            return {"kind": value.kind, "settings": encode_each(parameters_of(value))}
+        case Pipeline():
+            return {"pipeline": encode(value.steps)}
+        case PowerTransformer() | StandardScaler():
+            return {"step": type(value).__name__, "settings": encode_each(value.get_params())}
+        case np.random.Generator() | np.random.RandomState():  # a member's, which is never used
+            return None
         case pd.DataFrame():
             return {"frame": encode_each(value.to_dict("split"))}
         case Mapping() | pd.Series():
@@ -47,6 +65,10 @@ def decode(value: Any) -> Any:
             return [decode(part) for part in value]
         case {"kind": kind, "settings": settings}:
             return KINDS[kind](**decode(settings))
+        case {"pipeline": steps}:
+            return Pipeline(decode(steps))
+        case {"step": name, "settings": settings}:
+            return _STEPS[name](**decode(settings))
         case {"frame": parts}:
             return pd.DataFrame(**decode(parts))
         case {"mapping": pairs}:

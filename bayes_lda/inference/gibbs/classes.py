@@ -1,12 +1,13 @@
 """The Gibbs steps for class covariances that are pooled towards a shared one (eq. 21).
 
-``scatters`` are (walkers, classes, features, features), about the drawn means.
+``scatters`` are (walkers, classes, features, features), about the drawn means, and ``dof`` is the
+model's ``class_dof``.
 """
 
 import numpy as np
 
 from bayes_lda.inference.gibbs.covariance import draw_rates
-from bayes_lda.model.parts import ClassCovariancePrior, CovariancePrior
+from bayes_lda.model.parts import CovariancePrior
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.randomness import wishart_root
 
@@ -18,11 +19,11 @@ def draw_class_roots(
     covariance: Floats,
     scatters: Floats,
     counts: Floats,
-    prior: ClassCovariancePrior,
+    dof: float,
 ) -> Floats:
     """Draw R for each class, such that its precision is ``R @ R.T``."""
-    scales = prior.weight * covariance[:, None] + scatters
-    return _wishart_of_inverse(rng, prior.dof + counts, scales)
+    scales = dof * covariance[:, None] + scatters
+    return _wishart_of_inverse(rng, dof + counts, scales)
 
 
 def draw_stand_in_scatter(
@@ -30,7 +31,7 @@ def draw_stand_in_scatter(
     precision: Floats,
     scatters: Floats,
     counts: Floats,
-    prior: ClassCovariancePrior,
+    dof: float,
 ) -> Floats:
     """Draw one scatter, given which the shared covariance has the linear model's conditional.
 
@@ -39,8 +40,8 @@ def draw_stand_in_scatter(
     identity = np.eye(scatters.shape[-1])
     sizes = np.einsum("...ii", scatters)[..., None, None]
     factors = np.linalg.cholesky(scatters + _JITTER * sizes * identity)
-    scales = prior.weight * identity + factors.mT @ precision[:, None] @ factors
-    roots = factors @ _wishart_of_inverse(rng, prior.dof + counts, scales)
+    scales = dof * identity + factors.mT @ precision[:, None] @ factors
+    roots = factors @ _wishart_of_inverse(rng, dof + counts, scales)
     return (roots @ roots.mT).sum(axis=1)
 
 
@@ -48,15 +49,14 @@ def draw_centre(
     rng: np.random.Generator,
     covariance: Floats,
     class_roots: Floats,
-    prior: ClassCovariancePrior,
-    shared_prior: CovariancePrior,
+    dof: float,
+    prior: CovariancePrior,
 ) -> Floats:
     """Draw the shared covariance given the classes'. This mixes well where they are far apart."""
     _, n_classes, p, _ = class_roots.shape
-    scale = prior.weight * (class_roots @ class_roots.mT).sum(axis=1)
-    np.einsum("...ii->...i", scale)[...] += 2 * draw_rates(rng, covariance, shared_prior)
-    dof = n_classes * prior.dof + 2 * shared_prior.eta + p - 1
-    root = _wishart_of_inverse(rng, dof, scale)
+    scale = dof * (class_roots @ class_roots.mT).sum(axis=1)
+    np.einsum("...ii->...i", scale)[...] += 2 * draw_rates(rng, covariance, prior)
+    root = _wishart_of_inverse(rng, n_classes * dof + 2 * prior.eta + p - 1, scale)
     return root @ root.mT
 
 

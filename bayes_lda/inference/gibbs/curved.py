@@ -65,21 +65,23 @@ def move_covariances(
     rng: np.random.Generator, state: State, scatters: Floats, counts: Floats, model: Model
 ) -> State:
     prior, covariance = model.covariance, state.covariance
-    if model.classes is None:
+    if model.class_dof is None:
         precision = state.root(0) @ state.root(0).mT
         scatter = scatters.sum(axis=1)
         precision = draw_shared_precision(rng, covariance, precision, scatter, counts.sum(), prior)
         roots = np.linalg.cholesky(precision)[:, None]
         return replace(state, covariance=symmetric_inverse(precision), roots=roots)
     # Each of the shared covariance's two steps suits classes on one side of the prior's weight.
-    if (counts < 2 * model.classes.dof).any():
+    if (counts < 2 * model.class_dof).any():
         precision = symmetric_inverse(covariance)
-        scatter = class_steps.draw_stand_in_scatter(rng, precision, scatters, counts, model.classes)
+        scatter = class_steps.draw_stand_in_scatter(
+            rng, precision, scatters, counts, model.class_dof
+        )
         precision = draw_shared_precision(rng, covariance, precision, scatter, counts.sum(), prior)
         covariance = symmetric_inverse(precision)
-    roots = class_steps.draw_class_roots(rng, covariance, scatters, counts, model.classes)
-    if (counts > model.classes.dof / 2).any():
-        covariance = class_steps.draw_centre(rng, covariance, roots, model.classes, prior)
+    roots = class_steps.draw_class_roots(rng, covariance, scatters, counts, model.class_dof)
+    if (counts > model.class_dof / 2).any():
+        covariance = class_steps.draw_centre(rng, covariance, roots, model.class_dof, prior)
     return replace(state, covariance=covariance, roots=roots)
 
 
@@ -100,7 +102,7 @@ class CurvedSampler(Walkers):
         )
         super().__init__(training, model, chains, draws, rng, size)
 
-        self.ties = model.tie_scatters()
+        self.ties = model.tie_roots @ model.tie_roots.mT
         self.tails = TailSteps(
             np.concatenate([own.counts for own in self.rows]),
             np.concatenate([own.sizes for own in self.rows]),
@@ -122,7 +124,7 @@ class CurvedSampler(Walkers):
 
     def run(self, thin: int, pi: Floats) -> CurvedDraws:
         _, n_classes, p = self.state.means.shape
-        separate = self.model.classes is not None
+        separate = self.model.class_dof is not None
         means = np.empty((len(pi), n_classes, p))
         degrees = np.empty(len(pi))
         shared = np.empty((len(pi), p, p))

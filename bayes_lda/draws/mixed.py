@@ -1,0 +1,113 @@
+"""A stack's draws: some from each member, in proportion to its weight (eq. 26)."""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bayes_lda.data.power import Power
+from bayes_lda.data.seen import Seen
+from bayes_lda.data.units import Units
+from bayes_lda.draws.base import Draws, Variables
+from bayes_lda.draws.scorer import FunctionScorer, Scorer
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.covariance import FactoredCovariance
+from bayes_lda.support.kinds import KINDS
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One model's draws, of the features as they are or after a ``power``."""
+
+    name: str
+    draws: Draws
+    power: Power | None
+
+    def read(self, X: Floats) -> Floats:
+        return X if self.power is None else self.power(X)
+
+    def sees(self, seen: Seen, units: Units) -> Seen:
+        """What this member makes of rows that show ``seen`` in the stack's ``units``."""
+        own = self.draws.units
+        if seen.is_complete:
+            return Seen.everything(len(own.kept))
+        # A total says nothing exact of its parts' powers.
+        if self.power or len(own.kept) < len(units.kept) or not len(seen.combinations):
+            return Seen.of(seen.observed[np.searchsorted(units.kept, own.kept)])
+        combinations = seen.combinations * (own.scale / units.scale)[~seen.observed]
+        return Seen(seen.observed, np.linalg.qr(combinations.T)[0].T)
+
+    def scores(self, seen: Seen, units: Units) -> Callable[[Floats], Floats]:
+        scorer = self.draws.marginal(self.sees(seen, units))
+        return lambda X: scorer.scores(self.read(X))
+
+    def arrays(self) -> Variables:
+        units, draws = self.draws.units, self.draws
+        arrays = {name: (("draw", *dims), v) for name, (dims, v) in draws.variables().items()}
+        arrays["name"] = (), np.array(self.name)
+        arrays["kind"] = (), np.array(draws.kind)
+        arrays["kept"] = ("feature",), units.kept
+        arrays["centre_and_scale"] = ("unit", "feature"), np.array([units.centre, units.scale])
+        if self.power:
+            arrays["power"] = ("power_part", "column"), np.array(astuple(self.power))
+        return arrays | draws.constants()
+
+    @classmethod
+    def restore(cls, n_columns: int, arrays: dict[str, np.ndarray]) -> Self:
+        units = Units(n_columns, arrays["kept"], *arrays["centre_and_scale"])
+        draws = KINDS[str(arrays["kind"])].restore(units, arrays)
+        power = Power(*arrays["power"]) if "power" in arrays else None
+        return cls(str(arrays["name"]), draws, power)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedDraws(Draws):
+    """The members' draws, end to end.
+
+    Members have no parameters in common. So ``mu`` and ``outline`` are those of normal classes
+    with one covariance, which place the axes and centroids of plots and make no prediction.
+    """
+
+    kind = "mixed"
+
+    outline: FactoredCovariance
+    members: list[Member]
+
+    @property
+    def covariance(self) -> FactoredCovariance:
+        return self.outline
+
+    def marginal(self, seen: Seen) -> Scorer:
+        parts = [member.scores(seen, self.units) for member in self.members]
+
+        def scores(X: Floats) -> Floats:
+            return np.concatenate([part(X) for part in parts], axis=2)
+
+        return FunctionScorer(scores, len(self), self.n_classes)
+
+    def with_proportions(self, proportions: Floats) -> Self:
+        members = [replace(m, draws=m.draws.with_proportions(proportions)) for m in self.members]
+        return replace(super().with_proportions(proportions), members=members)
+
+    def constants(self) -> Variables:
+        constants: Variables = {
+            "outline_root": (("root_row", "feature"), self.outline.root),
+            "outline_ridge": ((), np.array(self.outline.ridge)),
+            "n_members": ((), np.array(len(self.members))),
+        }
+        for i, member in enumerate(self.members):
+            for name, (dims, values) in member.arrays().items():
+                constants[f"member{i}_{name}"] = tuple(f"member{i}_{dim}" for dim in dims), values
+        return constants
+
+    @classmethod
+    def restore(cls, units: Units, arrays: dict[str, np.ndarray]) -> Self:
+        members = []
+        for prefix in (f"member{i}_" for i in range(int(arrays["n_members"]))):
+            own = {
+                key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+            }
+            members.append(Member.restore(units.n_columns, own))
+        outline = FactoredCovariance(arrays["outline_root"], float(arrays["outline_ridge"]))
+        return cls(units, arrays["pi"], arrays["mu"], outline, members)
