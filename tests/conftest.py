@@ -6,6 +6,7 @@ from hypothesis import settings
 from sklearn.datasets import load_iris
 
 from bayes_lda import BayesianLDA, PluginLDA
+from tests.helpers import MAKERS
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -54,7 +55,11 @@ def iris_bayes(iris):
 
 @pytest.fixture(params=["plugin", "bayes"])
 def make(request):
-    """A constructor for each estimator in turn."""
-    if request.param == "plugin":
-        return PluginLDA
-    return lambda **settings: BayesianLDA(**{"draws": 400} | settings)
+    """A constructor for each linear estimator in turn."""
+    return MAKERS[request.param]
+
+
+@pytest.fixture(params=MAKERS)
+def make_any(request):
+    """The same for every kind of estimator."""
+    return MAKERS[request.param]

@@ -1,11 +1,45 @@
 """Simulated data, and comparisons in Monte Carlo standard errors."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.stats import norm
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer, StandardScaler
+
+from bayes_lda import (
+    BayesianLDA,
+    BayesianQDA,
+    BayesianStack,
+    InverseWishartPrior,
+    PluginLDA,
+    PluginQDA,
+)
+
+
+def small_stack(draws=400, **settings):
+    """One member of each kind of draws, on raw and on powered features."""
+    members = [
+        BayesianLDA(draws=draws, parameter_prior=InverseWishartPrior()),
+        BayesianLDA(draws=draws),
+        make_pipeline(
+            StandardScaler(), PowerTransformer(), BayesianQDA(0.5, "student", draws=draws)
+        ),
+    ]
+    return BayesianStack(members, **settings)
+
+
+MAKERS = {
+    "plugin": PluginLDA,
+    "bayes": partial(BayesianLDA, draws=400),
+    "plugin QDA": partial(PluginQDA, pooling=0.3),
+    "QDA": partial(BayesianQDA, pooling=0.5, draws=400),
+    "Student": partial(BayesianLDA, tails="student", draws=400),
+    "stack": small_stack,
+}
 
 
 def simulate(sizes=(30, 30), p=3, distance=2.0, rho=0.5, seed=0):

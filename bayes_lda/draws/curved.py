@@ -70,6 +70,23 @@ class CurvedDraws(Draws):
     def marginal(self, seen: Seen) -> Scorer:
         return FunctionScorer(self.log_density(seen), len(self), self.n_classes)
 
+    def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
+        # Distances are quadratic along a line or plane, so a few points settle them everywhere.
+        metric = self.metric(Seen.everything(len(origin)))
+        pairs = np.triu_indices(len(steps) + 1)
+
+        def monomials(points: Floats) -> Floats:
+            padded = np.column_stack([np.ones(len(points)), points])
+            return padded[:, pairs[0]] * padded[:, pairs[1]]
+
+        nodes = np.eye(len(steps) + 1)[np.array(pairs), 1:].sum(axis=0)
+        rows = self.units.pad(self.units.restore(origin + units.restore(nodes) @ steps))
+        coef = np.tensordot(np.linalg.inv(monomials(nodes)), metric.squares(rows), 1)
+        flat = metric._replace(
+            squares=lambda X: np.tensordot(monomials(units.standardise(X)), coef, 1)
+        )
+        return FunctionScorer(flat.log_density(self.pi, self.degrees), len(self), self.n_classes)
+
     def variables(self) -> Variables:
         by_class = () if self.shares_covariance else ("class",)
         Sigma = self.Sigma[:, 0] if self.shares_covariance else self.Sigma

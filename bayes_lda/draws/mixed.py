@@ -65,14 +65,17 @@ class Member:
 class MixedDraws(Draws):
     """The members' draws, end to end.
 
-    Members have no parameters in common. So ``mu`` and ``outline`` are those of normal classes
-    with one covariance, which place the axes and centroids of plots and make no prediction.
+    Members have no parameters in common. So ``mu`` is one value, the sample's class means, and
+    ``outline`` a covariance about them. These place the axes of plots, and make no prediction.
     """
 
     kind = "mixed"
 
     outline: FactoredCovariance
     members: list[Member]
+
+    def __len__(self) -> int:
+        return len(self.pi)
 
     @property
     def covariance(self) -> FactoredCovariance:
@@ -90,8 +93,12 @@ class MixedDraws(Draws):
         members = [replace(m, draws=m.draws.with_proportions(proportions)) for m in self.members]
         return replace(super().with_proportions(proportions), members=members)
 
+    def variables(self) -> Variables:
+        return {"pi": (("class",), self.pi)}
+
     def constants(self) -> Variables:
         constants: Variables = {
+            "class_means": (("class", "feature"), self.mu[0]),
             "outline_root": (("root_row", "feature"), self.outline.root),
             "outline_ridge": ((), np.array(self.outline.ridge)),
             "n_members": ((), np.array(len(self.members))),
@@ -110,4 +117,4 @@ class MixedDraws(Draws):
             }
             members.append(Member.restore(units.n_columns, own))
         outline = FactoredCovariance(arrays["outline_root"], float(arrays["outline_ridge"]))
-        return cls(units, arrays["pi"], arrays["mu"], outline, members)
+        return cls(units, arrays["pi"], arrays["class_means"][None], outline, members)

@@ -80,9 +80,10 @@ class Stacking(Method):
             for (i, own), count in zip(estimates.items(), counts, strict=True)
             if count
         ]
-        outline = conjugate_draws(training, None, counts.sum(), np.random.default_rng(self.seed))
+        outline = conjugate_draws(training, None, 1, np.random.default_rng(0)).covariance
+        mu = training.units.restore(training.moments.means)[None].copy()
         pi = np.concatenate([member.draws.pi for member in members])
-        draws = MixedDraws(training.units, pi, outline.mu, outline.covariance, members)
+        draws = MixedDraws(training.units, pi, mu, outline, members)
         chosen = {
             "names": [entry.name for entry in entries],
             "methods": [entry.method for entry in entries],
@@ -150,6 +151,17 @@ class Entry:
         own = self.prepare(training, rows)
         estimate = self.method.estimate(own)
         return own, replace(estimate, widening=self.method.widening(own, estimate))
+
+
+def fitted_entries(estimate: Estimate) -> list[tuple[Entry, float]]:
+    """The members that have a share of a stack's draws, each with that share."""
+    draws, chosen = estimate.draws, estimate.chosen
+    assert isinstance(draws, MixedDraws)
+    methods = dict(zip(chosen["names"], chosen["methods"], strict=True))
+    return [
+        (Entry(member.name, methods[member.name], member.power), len(member.draws) / len(draws))
+        for member in draws.members
+    ]
 
 
 def stacking_weights(held_out: HeldOut) -> Floats:

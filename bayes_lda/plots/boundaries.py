@@ -102,7 +102,7 @@ def _scatter(ax: Axes, band: BoundaryBand, groups: list[Floats]) -> list[Entry]:
         (Line2D([], [], color=colour(k), marker=marker(k), linestyle=""), str(label))
         for k, label in enumerate(band.classes)
     ]
-    if band.has_band:
+    if np.isfinite(band.centroid_roots).all():
         turn = np.linspace(0, 2 * np.pi, 80)
         for centroid, root in zip(band.centroids, band.centroid_roots, strict=True):
             ring = centroid[:, None] + root @ [np.cos(turn), np.sin(turn)]
@@ -113,15 +113,18 @@ def _scatter(ax: Axes, band: BoundaryBand, groups: list[Floats]) -> list[Entry]:
 
 
 def _densities(ax: Axes, band: BoundaryBand, groups: list[Floats]) -> list[Entry]:
-    assert band.densities is not None
     entries: list[Entry] = []
-    for k, (label, density) in enumerate(zip(band.classes, band.densities, strict=True)):
-        if len(values := groups[k][:, 0]) >= 30:
+    for k, label in enumerate(band.classes):
+        density = None if band.densities is None else band.densities[k]
+        if len(values := groups[k][:, 0]) >= (1 if density is None else 30):
             bins = int(min(np.sqrt(len(values)), 40))
             ax.hist(values, bins, density=True, color=colour(k), alpha=0.25, histtype="stepfilled")
-        else:
+        elif density is not None:
             ax.vlines(values, 0, 0.08 * density.max(), color=colour(k))
-        entries.append((ax.plot(band.axes[0], density, color=colour(k))[0], str(label)))
+        if density is None:
+            entries.append((Patch(facecolor=colour(k), alpha=0.25), str(label)))
+        else:
+            entries.append((ax.plot(band.axes[0], density, color=colour(k))[0], str(label)))
     return entries
 
 
@@ -129,8 +132,8 @@ def _frame(ax: Axes, band: BoundaryBand, points: Floats) -> None:
     """Show the rows and any cut-off; with no rows, the whole grid."""
     for i, grid in enumerate(band.axes):
         values = np.append(points[:, i], band.centroids[:, i]) if len(points) else grid
-        if band.cutoff:
-            ends = [band.cutoff.lower, band.cutoff.estimate, band.cutoff.upper]
+        for cutoff in band.cutoffs:
+            ends = [cutoff.lower, cutoff.estimate, cutoff.upper]
             values = np.append(values, np.clip(ends, grid[0], grid[-1]))
         low = np.nanmin(values)
         high = np.nanmax(values)
@@ -155,10 +158,9 @@ def _line(ax: Axes, band: BoundaryBand, dashes: Any) -> Entry:
         if margin.min() < 0 < margin.max():
             surface = _surface(ax, band, margin)
             ax.contour(*surface, [0], colors=INK, linewidths=1.3, linestyles=dashes, zorder=4)
-    text = ("posterior" if band.has_band else "plug-in") + (
-        " cut-off" if band.cutoff else " boundary"
-    )
-    text += f" {number(band.cutoff.estimate)}" if band.cutoff else ""
+    places = " and ".join(number(cutoff.estimate) for cutoff in band.cutoffs)
+    text = "posterior " if band.has_band else "plug-in "
+    text += f"cut-off{'s' * (len(band.cutoffs) > 1)} {places}" if places else "boundary"
     text += f" (log-odds {number(band.threshold)})" if band.threshold else ""
     return Line2D([], [], color=INK, linewidth=1.3, linestyle=dashes), text
 

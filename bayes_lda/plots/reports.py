@@ -30,6 +30,8 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     >>> ax = bl.plots.comparison(bl.compare(bl.PluginLDA().fit(X, y), fit, X, y))
     """
     table = result.standardised
+    if table.empty:
+        raise ValueError("A curved fit has no coefficients to draw. Use plots.boundary(plugin=).")
     table = table.iloc[np.sort(np.argsort(-table["bayes"].abs().to_numpy())[:_MOST_TERMS])]
     ax = axes_or_new(ax, size=(6.4, 1.8 + 0.25 * len(table)))
     places = np.arange(len(table))

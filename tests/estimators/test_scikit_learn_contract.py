@@ -6,9 +6,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from bayes_lda import BayesianLDA, LKJPrior, PluginLDA
+from bayes_lda import BayesianLDA, BayesianQDA, LKJPrior, PluginLDA, PluginQDA
+from tests.helpers import small_stack
 
-ESTIMATORS = [PluginLDA(), BayesianLDA(draws=20)]
+ESTIMATORS = [
+    PluginLDA(),
+    PluginQDA(pooling=0.5, shrinkage="auto"),
+    BayesianLDA(draws=20),
+    BayesianLDA(tails="student", draws=20),
+    BayesianQDA(draws=20),
+    small_stack(draws=20),
+]
 
 # The checks use short runs, and tables that are often degenerate.
 pytestmark = pytest.mark.filterwarnings(

@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_lda.analysis.boundary.bounds import find_cutoff, fitted_margins, margin_bounds
+from bayes_lda.analysis.boundary.bounds import fitted_margins, margin_bounds
+from bayes_lda.analysis.boundary.cutoffs import curved_cutoffs, linear_cutoff
 from bayes_lda.analysis.boundary.plane import View, fisher_view, slice_view
 from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.data.units import Units
 from bayes_lda.data.validation import check_count
 from bayes_lda.draws.decisions import check_threshold
 from bayes_lda.draws.linear import LinearScorer
+from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.support.arrays import Floats, Labels, Mask
+from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.intervals import Interval, check_prob, tails, widening_note
 from bayes_lda.support.printing import Printable, Section, number, percent
+from bayes_lda.support.student import log_student
 
 _REACH = 4.5  # within-class sds beyond the outermost class means
 _MAX_RESOLUTION = 1000
@@ -36,28 +40,35 @@ class BoundaryBand(Printable):
         For two classes, the log-odds of the second, shaped as the grid. For more, each class's
         log-odds against its strongest rival, shaped (classes, *grid); each bound is then one-sided
         at ``prob``. The bounds are NaN for a plug-in fit.
-    cutoff : Interval or None
-        With one axis and two classes, where the boundary lies.
+    cutoffs : tuple of Interval
+        With one axis and two classes, where the boundary lies. A linear rule has one. A curved rule
+        has those within the limits, and a bound is infinite if the band runs on past them.
     threshold : float
     simultaneous : bool
     classes : (classes,)
     centroids : (classes, axes)
     centroid_roots : (classes, axes, axes)
-        ``centroid + root @ u`` for unit vectors u traces the centroid's ``prob`` ellipse.
+        ``centroid + root @ u`` for unit vectors u traces the centroid's ``prob`` ellipse. NaN for
+        a plug-in fit or a stack.
     densities : (classes, points) or None
-        With one axis, each class's density along it.
+        With one axis, each class's density along it. A stack gives none.
     """
 
     view: View
     axes: tuple[Floats, ...]
     log_odds: Interval
-    cutoff: Interval | None
+    cutoffs: tuple[Interval, ...]
     threshold: float
     simultaneous: bool
     classes: Labels
     centroids: Floats
     centroid_roots: Floats
     densities: Floats | None
+
+    @property
+    def cutoff(self) -> Interval | None:
+        """The cut-off, if there is exactly one."""
+        return self.cutoffs[0] if len(self.cutoffs) == 1 else None
 
     @property
     def has_band(self) -> bool:
@@ -89,9 +100,8 @@ class BoundaryBand(Printable):
         sections: list[Section] = [title]
         if self.threshold:
             sections.append(f"At log-odds {number(self.threshold)}")
-        if self.cutoff:
-            sections.append(f"Cut-off {self.cutoff}")
-        elif self.has_band:
+        sections += [f"Cut-off {cutoff}" for cutoff in self.cutoffs]
+        if self.has_band and not self.cutoffs:
             sections.append(f"The band takes {self.undecided.mean():.1%} of the grid")
         if self.view.held:
             sections.append(pd.Series(self.view.held).to_frame("held at"))
@@ -114,7 +124,7 @@ def boundary_band(
 
     Parameters
     ----------
-    fit : BayesianLDA or PluginLDA
+    fit : any fitted estimator of this package
         A plug-in fit gives the line alone.
     features : one or two names or column positions, optional
         A dummy goes by its name in ``features_``. By default the two with the largest
@@ -152,10 +162,11 @@ def boundary_band(
     if fisher and (features is not None or at):
         raise ValueError("fisher=True chooses the axes, so it takes no features or at.")
     view = fisher_view(fit) if fisher else slice_view(fit, features, at)
-    means, covariance = view.project(draws.means), draws.covariance
+    means = view.project(draws.means)
     centroids = means.mean(axis=0)
-    sds = np.linalg.norm(covariance.power(view.projection, 0.5), axis=1)
-    axes = _grid(centroids, sds, limits, resolution)
+    sds = _sds_along(view, draws.covariance)
+    class_sds = np.array([_sds_along(view, own) for own in draws.class_covariances])
+    axes = _grid(centroids, class_sds, limits, resolution)
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
     centre = training.shares @ centroids
@@ -170,17 +181,19 @@ def boundary_band(
     shape = (resolution,) * len(axes) if draws.n_classes == 2 else (-1, *map(len, axes))
     estimate, lower, upper = (part.T.reshape(shape) for part in (estimate, lower, upper))
 
-    cutoff, densities = None, None
-    if len(axes) == 1:
-        densities = np.exp(-0.5 * ((axes[0] - centroids) / sds) ** 2) / (sds * np.sqrt(2 * np.pi))
-        if draws.n_classes == 2 and isinstance(flat, LinearScorer):
-            cutoff = find_cutoff(flat, centre[0], sds[0], threshold, prob, factor)
-            cutoff = replace(cutoff, widening=widening)
+    cutoffs, densities = [], None
+    if len(axes) == 1 and draws.n_classes == 2:
+        if isinstance(flat, LinearScorer):
+            cutoffs = [linear_cutoff(flat, centre[0], sds[0], threshold, prob, factor)]
+        else:
+            cutoffs = curved_cutoffs(flat, axes[0][0], axes[0][-1], threshold, prob, factor)
+    if len(axes) == 1 and not isinstance(draws, MixedDraws):
+        densities = _densities(axes[0], centroids, class_sds, draws.typical_degrees)
     return BoundaryBand(
         view=view,
         axes=axes,
         log_odds=Interval(estimate, lower, upper, prob, widening),
-        cutoff=cutoff,
+        cutoffs=tuple(replace(cutoff, widening=widening) for cutoff in cutoffs),
         threshold=threshold,
         simultaneous=simultaneous,
         classes=training.classes,
@@ -190,13 +203,25 @@ def boundary_band(
     )
 
 
+def _sds_along(view: View, covariance: FactoredCovariance) -> Floats:
+    return np.linalg.norm(covariance.power(view.projection, 0.5), axis=1)
+
+
+def _densities(points: Floats, centroids: Floats, sds: Floats, degrees: float | None) -> Floats:
+    scales = sds * np.sqrt(1 - 2 / (degrees or np.inf))
+    return np.exp(log_student(((points - centroids) / scales) ** 2, degrees, 1)) / scales
+
+
 def _grid(centroids: Floats, sds: Floats, limits: Any, resolution: int) -> tuple[Floats, ...]:
     check_count("resolution", resolution, 2, _MAX_RESOLUTION)
     if limits is None:
-        limits = np.transpose([centroids.min(0) - _REACH * sds, centroids.max(0) + _REACH * sds])
+        limits = np.transpose(
+            [(centroids - _REACH * sds).min(0), (centroids + _REACH * sds).max(0)]
+        )
+    n_axes = centroids.shape[1]
     pairs = np.atleast_2d(np.asarray(limits, dtype=float))
-    if pairs.shape != (len(sds), 2) or not (np.isfinite(pairs) & (np.diff(pairs) > 0)).all():
-        raise ValueError(f"limits must be {len(sds)} finite (low, high) pairs; got {limits!r}.")
+    if pairs.shape != (n_axes, 2) or not (np.isfinite(pairs) & (np.diff(pairs) > 0)).all():
+        raise ValueError(f"limits must be {n_axes} finite (low, high) pairs; got {limits!r}.")
     return tuple(np.linspace(low, high, resolution) for low, high in pairs)
 
 

@@ -1,10 +1,10 @@
-"""Credible bounds on the margins between classes, and where they cross a threshold."""
+"""Credible bounds on the margins between classes."""
 
 import numpy as np
 
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
-from bayes_lda.support.intervals import Interval, quantiles, stretch, widened_bounds
+from bayes_lda.support.intervals import quantiles, stretch
 
 
 def fitted_margins(flat: Scorer, points: Floats) -> Floats:
@@ -60,44 +60,3 @@ def _excursions(draws: Floats, pointwise: Floats) -> Floats:
     above = np.maximum(upper - middle, 1e-12)
     below = np.minimum(lower - middle, -1e-12)
     return np.maximum(deviation / above, deviation / below).max(axis=0)
-
-
-def find_cutoff(
-    flat: Scorer, centre: float, sd: float, threshold: float, prob: float, factor: float
-) -> Interval:
-    """The points whose interval holds the threshold. Unless the slope's sign is sure, no finite
-    interval contains them all. A ``factor`` of NaN asks for the estimate alone."""
-    from scipy.optimize import brentq
-
-    at_centre, one_sd_on = flat.log_odds(np.array([[centre], [centre + sd]]))
-    slopes = one_sd_on - at_centre
-    offsets = at_centre - threshold
-
-    def bounds(draws: Floats) -> Floats:
-        return widened_bounds(draws, prob, factor)
-
-    def crossing(side: int) -> float:
-        def excess(z: float) -> Floats:
-            return bounds(offsets + slopes * z)[side]
-
-        reach = 10.0
-        while excess(-reach) * excess(reach) > 0:
-            reach *= 10
-        return float(centre + sd * brentq(excess, -reach, reach, xtol=1e-9))
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean_rule = float(centre - sd * offsets.mean() / slopes.mean())
-    if np.isnan(factor):
-        return Interval(mean_rule, np.nan, np.nan, prob)
-    if np.prod(bounds(slopes)) <= 0:
-        return Interval(mean_rule, -np.inf, np.inf, prob)
-    ends = sorted([crossing(0), crossing(1)])
-
-    def predictive(x: float) -> float:
-        return float(np.diff(flat.class_scores(np.array([[x]]))).item() - threshold)
-
-    # The averaged rule, which predict uses, may level off before it reaches an extreme threshold.
-    around = 2 * ends[0] - ends[1], 2 * ends[1] - ends[0]
-    crosses = predictive(around[0]) * predictive(around[1]) < 0
-    estimate = brentq(predictive, *around, xtol=1e-7 * sd) if crosses else mean_rule
-    return Interval.around(estimate, ends, prob)

@@ -1,8 +1,8 @@
-"""Predictive checks of the model's two assumptions: one covariance, and normal classes.
+"""Predictive checks of the fitted model's two assumptions: its covariances, and its classes' shape.
 
-Both statistics are unchanged by any linear map of the features and any shift of a class. So data
-replicated from any posterior draw give them the same law as standard normal data do: the checks
-are exactly calibrated, and the same for a plug-in fit.
+For normal LDA, data replicated from any posterior draw give the statistics the same law as
+standard normal data do, so the checks are exactly calibrated. For other models they are posterior
+predictive checks, which err towards passing.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lda.analysis.checks.faults import (
+    Fault,
+    Names,
+    covariance_fault,
+    remedy,
+    shape_fault,
+    shape_flaw,
+)
+from bayes_lda.analysis.checks.statistics import SPARE_ROWS, Statistics, deviations, measure
 from bayes_lda.analysis.inputs import fit_of, generator
+from bayes_lda.data.containers import row_index
+from bayes_lda.data.distributed import paired
+from bayes_lda.draws.base import Draws
+from bayes_lda.draws.curved import CurvedDraws
+from bayes_lda.draws.linear import LinearDraws
+from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.intervals import Interval, quantiles, tails
 from bayes_lda.support.printing import Printable, Section
@@ -20,7 +35,6 @@ from bayes_lda.support.randomness import RandomState
 LEVEL = 0.01
 _REPLICATES = 499
 _MOST_ROWS = 1000  # of each class; more would only detect departures too small to matter
-_SPARE_ROWS = 5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,13 +47,19 @@ class Check(Printable):
     observed : float
     replicated : (replicates,)
     advice : str
-        What a failure means.
+        What a failure means, and where it lies.
+    classes, features, rows : tuple
+        After a failure, those that stand out, the worst first. Rows go by X's index if it has one,
+        and otherwise by position.
     """
 
     assumption: str
     observed: float
     replicated: Floats
-    advice: str
+    advice: str = ""
+    classes: tuple[Any, ...] = ()
+    features: tuple[str, ...] = ()
+    rows: tuple[Any, ...] = ()
 
     @property
     def p_value(self) -> float:
@@ -57,6 +77,10 @@ class Check(Printable):
         finding = "no evidence against it" if self.ok else "contradicted by the data"
         return f"{self.assumption}: {finding} (p = {self.p_value:.3f})"
 
+    def _blaming(self, fault: Fault) -> "Check":
+        found = fault.text, fault.classes, fault.features, fault.rows
+        return self if self.ok else Check(self.assumption, self.observed, self.replicated, *found)
+
     def _sections(self) -> list[Section]:
         return [self.verdict if self.ok else f"{self.verdict}. {self.advice}"]
 
@@ -68,16 +92,24 @@ class AssumptionChecks(Printable):
     Attributes
     ----------
     shared_covariance, normality : Check
+        With class covariances, the first asks whether they are pooled too much. With Student tails,
+        the second asks whether the classes are Student.
     distances : (rows,)
         The rows' Mahalanobis distances from their class means, sorted.
     expected_distances : Interval
         The same in replicated data.
+    remedy : str or None
+        After a failure, the call to try next, such as ``'BayesianQDA()'``. A stack has none.
+    member : str or None
+        For a stack, the heaviest member, which is the one checked.
     """
 
     shared_covariance: Check
     normality: Check
     distances: Floats
     expected_distances: Interval
+    remedy: str | None
+    member: str | None
 
     @property
     def ok(self) -> bool:
@@ -85,17 +117,20 @@ class AssumptionChecks(Printable):
         return self.shared_covariance.ok and self.normality.ok
 
     def _sections(self) -> list[Section]:
-        return [repr(self.shared_covariance), repr(self.normality)]
+        sections: list[Section] = [repr(self.shared_covariance), repr(self.normality)]
+        if self.member is not None:
+            sections.insert(0, f"For the stack's heaviest member, {self.member!r}:")
+        return [*sections, f"Try {self.remedy}."] if self.remedy else sections
 
 
 def check_assumptions(
     fit: Any, X: Any, y: Any, *, random_state: RandomState = None
 ) -> AssumptionChecks:
-    """Check whether the classes share one covariance, and whether they are normal.
+    """Check the fitted model's covariances and shape, name what is at fault, and say what to try.
 
     Parameters
     ----------
-    fit : BayesianLDA or PluginLDA
+    fit : any fitted estimator of this package
     X, y
         Usually the training rows. Complete rows are used, up to 1,000 of each class, and must
         outnumber the features and classes by 5. A category's dummies are left out.
@@ -113,86 +148,94 @@ def check_assumptions(
 
     Examples
     --------
-    >>> bl.check_assumptions(fit, X, y).shared_covariance.ok
-    False
+    >>> checks = bl.check_assumptions(fit, X, y)
+    >>> checks.shared_covariance.ok, checks.shared_covariance.features[0]
+    (False, 'petal length (cm)')
     """
     rng = generator(fit, random_state)
     fit = fit_of(fit)
+    X, y, _ = paired(X, y)
     values, codes = fit.labelled_rows(X, y)
-    features, units = fit.training.schema.features, fit.training.units
-    numeric = [features[j][1] is None for j in units.kept]
-    if not any(numeric):
+    draws, member = fit.draws, None
+    if isinstance(draws, MixedDraws):
+        heaviest = max(draws.members, key=lambda own: len(own.draws))
+        draws, member, values = heaviest.draws, heaviest.name, heaviest.read(values)
+    schema = fit.training.schema
+    numeric = np.flatnonzero([schema.features[j][1] is None for j in draws.units.kept])
+    if not len(numeric):
         raise ValueError("The checks are of numeric columns, and this fit has only categories.")
-    rows = units.standardise(values)[:, numeric]
-    n_classes = fit.draws.n_classes
-    complete = ~np.isnan(rows).any(axis=1)
-    members = [np.flatnonzero(complete & (codes == k)) for k in range(n_classes)]
-    members = [rng.permutation(own)[:_MOST_ROWS] for own in members if len(own) > 1]
-    sizes = np.array([len(own) for own in members])
-    p = rows.shape[1]
-    if len(sizes) < 2 or sizes.sum() < p + len(sizes) + _SPARE_ROWS:
-        raise ValueError(
-            f"The checks need at least {p + n_classes + _SPARE_ROWS} complete rows for {p} "
-            f"features, with two classes of two or more; there are {complete.sum()}."
-        )
-    rows = rows[np.concatenate(members)]
+    rows = draws.units.standardise(values)[:, numeric]
+    positions = _sampled(rows, codes, draws.n_classes, rng)
+    present, places = np.unique(codes[positions], return_inverse=True)
+    index = row_index(X)
+    names = Names(
+        classes=fit.training.classes[present].tolist(),
+        features=[schema.names[j] for j in draws.units.kept[numeric]],
+        rows=(positions if index is None else index[positions]).tolist(),
+    )
+
+    sizes, by_class = np.bincount(places), not draws.shares_covariance
     try:
-        results = [_statistics(rows, sizes)]
+        measured = [measure(rows[positions], sizes, by_class)]
     except np.linalg.LinAlgError:
         raise ValueError("The complete rows have a singular covariance.") from None
     with progress_bar("Replicating", _REPLICATES) as bar:
         for _ in range(_REPLICATES):
-            results.append(_statistics(rng.standard_normal(rows.shape), sizes))
+            measured.append(
+                measure(_replicate(draws, present, sizes, numeric, rng), sizes, by_class)
+            )
             bar.update()
-    table, distances = (np.array(part) for part in zip(*results, strict=True))
-    spread = table[:, 0]
-    shape = table[:, 1:]
-    # Scaling by all the values, the data's among them, keeps them exchangeable.
-    centre = np.median(shape, axis=0)
-    deviations = (shape - centre) / np.median(np.abs(shape - centre), axis=0)
-    departure = np.hypot(deviations[:, 0], np.maximum(deviations[:, 1], 0))
-    kurtosis, skewness = deviations[0]
-    flaw = (
-        "skewed" if skewness > abs(kurtosis) else "heavy-tailed" if kurtosis > 0 else "light-tailed"
-    )
+    results = Statistics(*map(np.array, zip(*measured, strict=True)))
+
+    misfit = results.misfit.sum(axis=1)
+    covariance = Check("Pooling" if by_class else "Shared covariance", misfit[0], misfit[1:])
+    kurtosis, skewness = deviations(results.shape).T
+    departure = np.hypot(kurtosis, np.maximum(skewness, 0))
+    shape_name = "Student shape" if draws.typical_degrees else "Normality"
+    shape = Check(shape_name, departure[0], departure[1:])
+    distances = np.sort(results.distances, axis=1)
     middle, lower, upper = quantiles(distances[1:].T, (0.5, *tails(0.95)))
     return AssumptionChecks(
-        Check(
-            "Shared covariance",
-            spread[0],
-            spread[1:],
-            "The classes differ in spread or shape, so the best boundary is curved. Try a log or "
-            "root transform, or quadratic discriminant analysis.",
-        ),
-        Check(
-            "Normality",
-            departure[0],
-            departure[1:],
-            f"The classes are {flaw}, so probabilities and boundary bands may mislead. Look for "
-            "outliers, or transform features.",
-        ),
+        covariance._blaming(covariance_fault(results, names, by_class)),
+        shape._blaming(shape_fault(results, names, places)),
         distances[0],
         Interval(middle, lower, upper, 0.95),
+        remedy(fit, not covariance.ok, None if shape.ok else shape_flaw(results)),
+        member,
     )
 
 
-def _statistics(rows: Floats, sizes: Indices) -> tuple[Floats, Floats]:
-    """Covariance misfit, kurtosis and skewness of rows sorted by class; and sorted distances."""
-    starts = np.cumsum(sizes) - sizes
-    dofs = sizes - 1
+def _sampled(rows: Floats, codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:
+    """The positions of the complete rows to check, sorted by class."""
+    complete = ~np.isnan(rows).any(axis=1)
+    members = [np.flatnonzero(complete & (codes == k)) for k in range(n_classes)]
+    members = [rng.permutation(own)[:_MOST_ROWS] for own in members if len(own) > 1]
     p = rows.shape[1]
-    residuals = rows - np.repeat(np.add.reduceat(rows, starts) / sizes[:, None], sizes, axis=0)
-    factor = np.linalg.cholesky(residuals.T @ residuals / dofs.sum())
-    white = residuals @ np.linalg.inv(factor).T
-    squares = np.vecdot(white, white)
-    # Shape is judged at each class's own spread, and spread allows for the tails, so that a fault
-    # in one assumption does not fail the other's check.
-    spreads = np.maximum(np.add.reduceat(squares, starts) / sizes, 1e-300)
-    relative = squares / np.repeat(spreads, sizes)
-    kurtosis = np.mean(relative**2)
-    skewness = np.linalg.norm(relative**1.5 / np.sqrt(np.maximum(squares, 1e-300)) @ white)
-    misfit = sum(
-        dof * np.square(own.T @ own / dof - np.eye(p)).sum()
-        for own, dof in zip(np.split(white, starts[1:]), dofs, strict=True)
-    )
-    return np.array([misfit / kurtosis, np.log(kurtosis), skewness]), np.sqrt(np.sort(squares))
+    if len(members) < 2 or sum(map(len, members)) < p + len(members) + SPARE_ROWS:
+        raise ValueError(
+            f"The checks need at least {p + n_classes + SPARE_ROWS} complete rows for {p} "
+            f"features, with two classes of two or more; there are {complete.sum()}."
+        )
+    return np.concatenate(members)
+
+
+def _replicate(
+    draws: Draws, classes: Indices, sizes: Indices, columns: Indices, rng: np.random.Generator
+) -> Floats:
+    """Rows about zero under one draw. A shared covariance would change no statistic's law."""
+    rows = rng.standard_normal((sizes.sum(), len(columns)))
+    if isinstance(draws, LinearDraws):
+        return rows
+    draw = rng.integers(len(draws))
+    if isinstance(draws, CurvedDraws) and draws.degrees is not None:
+        degrees = draws.degrees[draw]
+        rows /= np.sqrt(rng.chisquare(degrees, (len(rows), 1)) / degrees)
+    if draws.shares_covariance:
+        return rows
+    for k, own in zip(classes, np.split(rows, sizes.cumsum()[:-1]), strict=True):
+        if isinstance(draws, CurvedDraws):
+            matrix = draws.Sigma[draw, k] / np.outer(draws.units.scale, draws.units.scale)
+        else:
+            matrix = draws.class_covariances[k].dense()
+        own[:] = own @ np.linalg.cholesky(matrix[np.ix_(columns, columns)]).T
+    return rows

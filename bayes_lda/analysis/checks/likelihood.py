@@ -24,7 +24,7 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
 
     Parameters
     ----------
-    fit : BayesianLDA
+    fit : BayesianLDA or BayesianQDA
         With an LKJ prior, and every covariance draw stored (64 features at the default draws).
     X, y
         The training rows. Rows x draws may reach 2**27 (1 GB); ``loo`` has no such limit.
@@ -43,7 +43,7 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
     if diagnostics is None or draws.with_density is not draws:
         raise ValueError(
             "The pointwise log likelihood needs every draw of the covariance, which only a "
-            "BayesianLDA with an LKJ prior and few enough features stores. Use loo(fit, X, y)."
+            "single model with an LKJ prior and few enough features stores. Use loo(fit, X, y)."
         )
     values, codes, _ = training_rows(fit, X, y)
     if len(values) * len(draws) > MAX_POINTWISE_VALUES:
@@ -80,14 +80,16 @@ def log_densities(fit: Fit, X: Floats, codes: Indices) -> Iterator[tuple[Indices
 def _log_prior(fit: Fit) -> Variables:
     """Up to constants, as a density over the means, the sds and the correlations.
 
-    The flat prior on the proportions adds nothing.
+    The flat prior on the proportions adds nothing. Class covariances are latent, so "Sigma" is the
+    shared one's term.
     """
     stated = fit.estimate.chosen["parameter_prior"]
     variables = fit.draws.variables()
+    Sigma = variables["Sigma" if fit.draws.shares_covariance else "Sigma_shared"][1]
     model = scale_prior(stated, fit.training)
     prior = model.covariance
     inverse_axes = prior.inverse_axes / fit.training.units.scale
-    Omega = inverse_axes @ variables["Sigma"][1] @ inverse_axes.T
+    Omega = inverse_axes @ Sigma @ inverse_axes.T
     variances = Omega.diagonal(axis1=1, axis2=2)
     log_correlation = np.linalg.slogdet(Omega)[1] - np.log(variances).sum(axis=1)
     if stated.sd_dist is None:
@@ -95,9 +97,12 @@ def _log_prior(fit: Fit) -> Variables:
     else:
         from bayes_lda.model.graph import sd_log_density
 
-        of_sds = sd_log_density(stated.sd_dist, variables["sigma"][1])
+        of_sds = sd_log_density(stated.sd_dist, np.sqrt(Sigma.diagonal(axis1=1, axis2=2)))
     contrasts = np.linalg.inv(model.means.basis) @ fit.draws.means
-    return {
+    terms: Variables = {
         "mu": ((), model.means.log_density(contrasts @ np.linalg.inv(model.contrast_axes))),
         "Sigma": ((), of_sds + (prior.eta - 1) * log_correlation),
     }
+    if "degrees_of_freedom" in variables:
+        terms["degrees_of_freedom"] = (), -2 * np.log(variables["degrees_of_freedom"][1])
+    return terms

@@ -11,6 +11,7 @@ from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.fisher import FisherAxes, principal_axes
+from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
@@ -31,7 +32,7 @@ class Canonical(Printable):
         The share of generalised variance that the classes leave unexplained.
     p_values : Series
         Bartlett's test that this axis and those after it separate nothing, from the sample alone.
-        NaN with too few rows.
+        NaN with too few rows, or with Student tails.
     scalings : DataFrame
         Coefficients in the user's units; the axes have unit variance within classes.
     standardised : DataFrame
@@ -40,8 +41,8 @@ class Canonical(Printable):
         Within-class correlations of features with axes.
     centroids : DataFrame
     intervals : DataFrame
-        For a posterior, credible intervals on the axes that the data determine well enough for
-        them to cover. It may be empty.
+        For a posterior of normal LDA, credible intervals on the axes that the data determine well
+        enough for them to cover. It may be empty.
     prob : float
     """
 
@@ -65,7 +66,9 @@ class Canonical(Printable):
         }
         intervals: list[Section] = [f"{percent(self.prob)} credible intervals", self.intervals]
         if self.intervals.empty:
-            intervals = ["No intervals: they need a posterior, and an axis well clear of noise."]
+            intervals = [
+                "No intervals: they need a posterior of normal LDA, and an axis clear of noise."
+            ]
         return [
             f"Wilks' lambda {number(self.wilks_lambda)}",
             pd.DataFrame(axes),
@@ -81,7 +84,8 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
 
     Parameters
     ----------
-    fit : BayesianLDA or PluginLDA
+    fit : any fitted estimator of this package
+        With class covariances the axes are those of their plain average.
     prob : float
 
     Returns
@@ -110,8 +114,11 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     index = {"standardised": features, "structure": features, "centroids": training.classes}
     tables = {name: pd.DataFrame(values[name].T, labels, names) for name, labels in index.items()}
     sample, information = _sample_eigenvalues(training)
+    p_values = _bartlett(sample, information, training)
+    if fit.draws.typical_degrees:  # its moments are weighted, and the test's law is not theirs
+        p_values[:] = np.nan
     rows = []
-    if fit.draws.with_density:
+    if isinstance(fit.draws, SampledDraws):
         draws = _drawn_tables(fit.draws.with_density, training, axes, ratio)
         if n < 2 * moments.n_features**2:
             # Their bias, about features / rows, then rivals their error, sqrt(2 / rows).
@@ -129,7 +136,7 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
         eigenvalues=pd.Series(values["eigenvalue"][:, 0], names),
         correlations=pd.Series(values["correlation"][:, 0], names),
         wilks_lambda=float(np.prod(1 / (1 + values["eigenvalue"]))),
-        p_values=pd.Series(_bartlett(sample, information, training), names),
+        p_values=pd.Series(p_values, names),
         scalings=pd.DataFrame((axes.scalings / training.units.scale).T, features, names),
         intervals=intervals.set_index(columns[:3]),
         prob=prob,

@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.analysis.performance.scores import metrics
 from bayes_lda.data.units import Units
+from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.estimators.base import linear_rule
 from bayes_lda.estimators.fit import Fit
@@ -28,6 +29,7 @@ class Comparison(Printable):
     ----------
     coefficients : DataFrame
         For each score and term: the plug-in value, and the posterior's mean and interval.
+        This and the next two are empty unless both fits are linear.
     standardised : DataFrame
         The same without intercepts, for features in within-class sds.
     boundaries : DataFrame
@@ -55,11 +57,14 @@ class Comparison(Printable):
     def _sections(self) -> list[Section]:
         disagree, undecided = self.rows[["disagree", "undecided"]].sum()
         note = widening_note(self.widening)
-        return [
+        linear: list[Section] = [
             f"Coefficients, with {percent(self.prob)} credible intervals{note}",
             self.coefficients,
             "Boundaries: angle in degrees, offset in within-class sds",
             self.boundaries,
+        ]
+        return [
+            *([] if self.coefficients.empty else linear),
             f"Of {self.n_rows:,} rows, the fits disagree on {disagree:,} and the posterior is "
             f"undecided on {undecided:,}",
             self.metrics,
@@ -71,8 +76,8 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
 
     Parameters
     ----------
-    plugin : PluginLDA
-    bayes : BayesianLDA
+    plugin : PluginLDA or PluginQDA
+    bayes : BayesianLDA, BayesianQDA or BayesianStack
     X, y
         The rows to score, ideally not those fitted.
     prob : float
@@ -89,12 +94,18 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     one = fit_of(plugin)
     many = fit_of(bayes)
     if one.draws.is_posterior or not many.draws.is_posterior:
-        raise TypeError("compare takes a PluginLDA first and a BayesianLDA second.")
+        raise TypeError(
+            "compare takes a plug-in fit, such as a PluginLDA, first and a posterior second."
+        )
     classes = one.training.classes
     if one.training.names != many.training.names or list(classes) != list(many.training.classes):
         raise ValueError("The two fits must have the same features and classes.")
-    coefficients = _coefficients(one, many, classes.tolist(), prob)
-    slopes = coefficients.drop("(intercept)", level="term")
+    coefficients, standardised, boundaries = (pd.DataFrame() for _ in range(3))
+    if isinstance(one.draws, LinearDraws) and isinstance(many.draws, LinearDraws):
+        coefficients = _coefficients(one, many, classes.tolist(), prob)
+        slopes = coefficients.drop("(intercept)", level="term")
+        standardised = slopes.mul(np.resize(one.training.units.scale, len(slopes)), axis=0)
+        boundaries = _boundaries(one, many, classes.tolist())
     values, codes = many.labelled_rows(X, y)
     logs = {
         name: log_softmax(fit.class_scores(values), axis=1)
@@ -109,8 +120,8 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
         rows.index = X.index
     return Comparison(
         coefficients=coefficients,
-        standardised=slopes.mul(np.resize(one.training.units.scale, len(slopes)), axis=0),
-        boundaries=_boundaries(one, many, classes.tolist()),
+        standardised=standardised,
+        boundaries=boundaries,
         rows=rows[rows["disagree"] | rows["undecided"]],
         metrics=pd.DataFrame({name: metrics(log_proba, codes) for name, log_proba in logs.items()}),
         n_rows=len(values),

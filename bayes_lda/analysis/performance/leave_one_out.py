@@ -4,14 +4,17 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from bayes_lda.analysis.checks.likelihood import log_densities
 from bayes_lda.analysis.inputs import fit_of, training_rows
 from bayes_lda.analysis.performance.scores import LeaveOneOut
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
+from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.estimators.fit import Fit
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.inference.stacking import fitted_entries
+from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
 
@@ -23,11 +26,12 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
 
     A plug-in fit has a closed form, in which the class proportions are held fixed as in MASS. A
     posterior is reweighted by Pareto-smoothed importance sampling. Rows for which neither is
-    reliable are refitted, up to 5,000 of them.
+    reliable are refitted, up to 5,000 of them. A chosen pooling stays as it is, and so do a
+    stack's weights and powers.
 
     Parameters
     ----------
-    fit : BayesianLDA or PluginLDA
+    fit : any fitted estimator of this package
     X, y, sample_weight
         As they were fitted. Of a row that a whole number counts, one copy is left out.
 
@@ -54,6 +58,37 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
         raise ValueError(
             f"Class {listing(training.classes[alone])} has one row, so it cannot be left out."
         )
+    left_out = _of_stack if isinstance(draws, MixedDraws) else _of_one_model
+    scores, pareto_k, refitted = left_out(fit, values, codes, weights, removed)
+    log_proba = log_softmax(scores, axis=1)
+    if draws.learns_proportions:
+        scores[np.arange(len(codes)), codes] -= np.log1p(-removed / (counts[codes] + 1))
+    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted, weights)
+
+
+def _of_stack(
+    fit: Fit, values: Floats, codes: Indices, weights: Floats, removed: Floats
+) -> tuple[Floats, Floats, Mask]:
+    """Each member is fitted again, since the stack keeps too few of its draws to reweight."""
+    rows = RowSample.every(values, codes, weights)
+    results = []
+    for entry, share in fitted_entries(fit.estimate):
+        training, estimate = entry.fit(fit.training, rows)
+        member = Fit(None, training, entry.method, estimate, fit.n_components)
+        if not fit.draws.learns_proportions:
+            member = member.with_proportions(fit.draws.pi[0])
+        own_values = entry.read(fit.training, values)
+        scores, *checks = _of_one_model(member, own_values, codes, weights, removed)
+        results.append((np.log(share) + log_softmax(scores, axis=1), *checks))
+    terms, pareto_k, refitted = zip(*results, strict=True)
+    return logsumexp(terms, axis=0), np.fmax.reduce(pareto_k), np.any(refitted, axis=0)
+
+
+def _of_one_model(
+    fit: Fit, values: Floats, codes: Indices, weights: Floats, removed: Floats
+) -> tuple[Floats, Floats, Mask]:
+    """The rows' class scores, their Pareto k, and which of them were refitted."""
+    training, draws = fit.training, fit.draws
     scores = fit.method.left_out_scores(training, draws, values, codes, removed)
     pareto_k = np.full(len(values), np.nan)
     if draws.with_density:
@@ -66,15 +101,12 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
                 f"Importance sampling fails for rows {listing(np.flatnonzero(unreliable))}, "
                 "and your own model or sd_dist is not refitted here. See pareto_k.",
                 DataWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
 
     refitted = np.isnan(scores).any(axis=1)
     scores[refitted] = _refitted(fit, values, codes, weights, removed, np.flatnonzero(refitted))
-    log_proba = log_softmax(scores, axis=1)
-    if draws.learns_proportions:
-        scores[np.arange(len(codes)), codes] -= np.log1p(-removed / (counts[codes] + 1))
-    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted, weights)
+    return scores, pareto_k, refitted
 
 
 def _importance_sampled(

@@ -1,6 +1,7 @@
 """The Gibbs sampler for class covariances, Student tails, or both."""
 
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -102,6 +103,7 @@ class CurvedSampler(Walkers):
         )
         super().__init__(training, model, chains, draws, rng, size)
 
+        self.sweeps = count()
         self.ties = model.tie_roots @ model.tie_roots.mT
         self.tails = TailSteps(
             np.concatenate([own.counts for own in self.rows]),
@@ -165,7 +167,7 @@ class CurvedSampler(Walkers):
         rng, state = self.rng, self.state
         by_class = [own.squares(expected[k], state.root(k)) for k, own in enumerate(self.rows)]
         squares = np.hstack(by_class)
-        degrees = self.tails.draw_degrees(rng, state.degrees, squares)
+        degrees = self.tails.draw_degrees(rng, state.degrees, squares, next(self.sweeps))
         weights = self.tails.draw_weights(rng, degrees, squares)
         tie_penalty = (self.ties @ state.roots * state.roots).sum(axis=(1, 2, 3)) / 2
         factor = self.tails.draw_rescaling(

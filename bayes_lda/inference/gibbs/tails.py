@@ -10,6 +10,7 @@ from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.student import log_normaliser
 
 _BRACKET = 8.0  # over the root of the rows: about six posterior sds
+_FIRST_BRACKET, _NARROWING = 8.0, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +30,19 @@ class TailSteps:
         normaliser = log_normaliser(degrees[:, None], sizes) @ counts
         return normaliser - (degrees * (logs @ self.counts) + logs @ cells) / 2
 
-    def draw_degrees(self, rng: np.random.Generator, degrees: Floats, squares: Floats) -> Floats:
+    def draw_degrees(
+        self, rng: np.random.Generator, degrees: Floats, squares: Floats, sweep: int
+    ) -> Floats:
         """One slice-sampling step (Neal, 2003), in ``log(1 + (features + 2) / degrees)``.
 
         The posterior's sd in that coordinate hardly depends on its value, so one bracket serves.
+        It is wider in the first sweeps, which with many rows start hundreds of sds away.
         """
         reach = self.sizes.max() + 2
         least, most = np.log1p(reach / MOST_DEGREES), np.log1p(reach / FEWEST_DEGREES)
         start = np.log1p(reach / degrees)
         level = self.log_likelihood(degrees, squares) + start - rng.standard_exponential(len(start))
-        width = _BRACKET / np.sqrt(self.counts.sum())
+        width = max(_BRACKET / np.sqrt(self.counts.sum()), _FIRST_BRACKET * _NARROWING**sweep)
         low = start - width * rng.random(len(start))
         low, high = np.maximum(low, least), np.minimum(low + width, most)
         result = degrees.copy()

@@ -1,0 +1,99 @@
+"""Where the log-odds of two classes cross a threshold along one axis (eq. 14).
+
+A ``factor`` is that by which the band is stretched. NaN asks for estimates alone.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from bayes_lda.analysis.boundary.bounds import fitted_margins
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.support.arrays import Floats
+from bayes_lda.support.intervals import Interval, widened_bounds
+
+_SEARCH_POINTS = 257
+
+
+def linear_cutoff(
+    flat: Scorer, centre: float, sd: float, threshold: float, prob: float, factor: float
+) -> Interval:
+    """The points whose interval holds the threshold. Unless the slope's sign is sure, no finite
+    interval contains them all."""
+    from scipy.optimize import brentq
+
+    at_centre, one_sd_on = flat.log_odds(np.array([[centre], [centre + sd]]))
+    slopes = one_sd_on - at_centre
+    offsets = at_centre - threshold
+
+    def bounds(draws: Floats) -> Floats:
+        return widened_bounds(draws, prob, factor)
+
+    def crossing(side: int) -> float:
+        def excess(z: float) -> Floats:
+            return bounds(offsets + slopes * z)[side]
+
+        reach = 10.0
+        while excess(-reach) * excess(reach) > 0:
+            reach *= 10
+        return float(centre + sd * brentq(excess, -reach, reach, xtol=1e-9))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean_rule = float(centre - sd * offsets.mean() / slopes.mean())
+    if np.isnan(factor):
+        return Interval(mean_rule, np.nan, np.nan, prob)
+    if np.prod(bounds(slopes)) <= 0:
+        return Interval(mean_rule, -np.inf, np.inf, prob)
+    ends = sorted([crossing(0), crossing(1)])
+
+    predictive = partial(_predictive_excess, flat, threshold)
+    # The averaged rule, which predict uses, may level off before it reaches an extreme threshold.
+    around = 2 * ends[0] - ends[1], 2 * ends[1] - ends[0]
+    crosses = predictive(around[0]) * predictive(around[1]) < 0
+    estimate = brentq(predictive, *around, xtol=1e-7 * sd) if crosses else mean_rule
+    return Interval.around(estimate, ends, prob)
+
+
+def curved_cutoffs(
+    flat: Scorer, low: float, high: float, threshold: float, prob: float, factor: float
+) -> list[Interval]:
+    """Each crossing from ``low`` to ``high``, with the stretch of the band that holds it.
+
+    A bound is infinite where that stretch runs on past an end.
+    """
+    from scipy.optimize import brentq
+
+    grid = np.linspace(low, high, _SEARCH_POINTS)
+    tolerance = 1e-8 * (high - low)
+
+    def clearance(points: Floats) -> Floats:
+        """Positive outside the band."""
+        lower, upper = widened_bounds(flat.log_odds(points[:, None]) - threshold, prob, factor)
+        return np.maximum(lower, -upper)
+
+    def band_end(start: float, side: int) -> float:
+        outside = decided[side * (decided - start) > 0][::side]
+        if not len(outside):
+            return side * np.inf
+        if clearance(np.array([start]))[0] >= 0:
+            return start
+        return brentq(lambda x: clearance(np.array([x]))[0], start, outside[0], xtol=tolerance)
+
+    above = fitted_margins(flat, grid[:, None])[:, 0] > threshold
+    predictive = partial(_predictive_excess, flat, threshold)
+    crossings = []
+    for ends in (grid[i : i + 2] for i in np.flatnonzero(above[1:] != above[:-1])):
+        excesses = np.array([predictive(x) for x in ends])
+        on_the_grid = excesses.prod() >= 0  # to within rounding
+        nearest = ends[np.abs(excesses).argmin()]
+        crossings.append(
+            float(nearest) if on_the_grid else brentq(predictive, *ends, xtol=tolerance)
+        )
+    if np.isnan(factor):
+        return [Interval(x, np.nan, np.nan, prob) for x in crossings]
+    decided = grid[clearance(grid) > 1e-9]
+    return [Interval.around(x, (band_end(x, -1), band_end(x, 1)), prob) for x in crossings]
+
+
+def _predictive_excess(flat: Scorer, threshold: float, x: float) -> float:
+    return float(np.diff(flat.class_scores(np.array([[x]]))).item() - threshold)
