@@ -53,13 +53,12 @@ def iris_bayes(iris):
     return BayesianLDA().fit(*iris)
 
 
-@pytest.fixture(params=["plugin", "bayes"])
+@pytest.fixture(params=MAKERS)
 def make(request):
-    """A constructor for each linear estimator in turn."""
+    """A constructor for each kind of estimator in turn."""
     return MAKERS[request.param]
 
 
-@pytest.fixture(params=MAKERS)
-def make_any(request):
-    """The same for every kind of estimator."""
+@pytest.fixture(params=["plugin", "bayes"])
+def make_linear(request):
     return MAKERS[request.param]

@@ -9,8 +9,9 @@ from scipy.sparse import csc_array
 
 from bayes_lda.data.containers import as_matrix, refuse_infinity
 from bayes_lda.data.labels import encode_labels, has_own_order
+from bayes_lda.data.levels import refuse_identifier
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.rows import ScaledRows, check_classes_with_gaps
+from bayes_lda.data.rows import MAX_CLASSES_WITH_GAPS, ScaledRows, check_classes_with_gaps
 from bayes_lda.data.sample import RowSample, check_kept_rows
 from bayes_lda.data.schema import Schema
 from bayes_lda.data.strays import refuse_strays
@@ -72,7 +73,12 @@ def tabulate(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_O
     schema = Schema.of(X, has_own_order(y))
     classes, codes = encode_labels(y, len(X))
     if needs.check_size:
-        needs.check_size(len(classes), len(schema.names))
+        try:
+            needs.check_size(len(classes), len(schema.names))
+        except ValueError:
+            for j, levels in schema.levels.items():  # the likelier cause of so many features
+                refuse_identifier(schema.columns[j], len(levels), len(X))
+            raise
     if needs.all_rows:
         check_kept_rows(len(X), len(schema.names))
     X, weights = schema.encode(X), as_weights(sample_weight, len(X))
@@ -90,6 +96,8 @@ def table_of(
     sample = RowSample.none(X.shape[1])
     pieces = []
     if needs.by_class:
+        if len(classes) > MAX_CLASSES_WITH_GAPS and np.isnan(X).any():
+            check_classes_with_gaps(len(classes))
         order = np.argsort(codes, kind="stable")
         ends = np.cumsum(np.bincount(codes, minlength=len(classes)))
         pieces = [
@@ -127,8 +135,9 @@ def _pooled(pieces: list[tuple[Moments, ScaledRows]]) -> tuple[Moments, ScaledRo
     gaps = [
         replace(rows, design=rows.design * (np.arange(len(pieces)) == k))
         for k, (_, rows) in enumerate(pieces)
+        if len(rows)
     ]
-    return Moments(counts, means, root), ScaledRows.stack(gaps)
+    return Moments(counts, means, root), ScaledRows.stack([ScaledRows.none(*means.shape), *gaps])
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,8 @@ from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks, tria
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.printing import listing
 
+MAX_POOLED_VALUES = 2**27
+
 _FLAT = 1e-6  # an sd that is rounding error, in standard units
 
 
@@ -44,13 +46,24 @@ class ClassPlugIn(Method):
         return Needs(by_class=True)
 
     def estimate(self, training: Training) -> Estimate:
-        means, estimates, intensities = training.moments.means.copy(), [], []
-        for k, dof in enumerate(self.class_dofs(training.moments)):
-            root = training.moments.root / np.sqrt(self._divisors(training.moments).sum())
+        moments = training.moments
+        if self.pooling and len(moments.counts) * moments.root.size > MAX_POOLED_VALUES:
+            raise ValueError(
+                f"{len(moments.counts):,} pooled covariances of {moments.n_features:,} features "
+                f"would hold over {MAX_POOLED_VALUES:,} values. Use PluginLDA(shrinkage='auto')."
+            )
+        divisors = self._divisors(moments)
+        shared_root = moments.root / np.sqrt(divisors.sum())
+        borrowed = self._borrowed(divisors)
+        means, estimates, intensities = moments.means.copy(), [], []
+        for k, dof in enumerate(self.class_dofs(moments)):
+            root = shared_root
             if self.pooling < 1:
                 own = complete(training.table.parts[k], training.names)
-                means[k] = own.means[0]
-                root = self._pooled_root(own, root, training.moments)
+                means[k], root = own.means[0], own.root
+                if borrowed:
+                    root = triangular_root(root, np.sqrt(borrowed) * shared_root)
+                root = root / np.sqrt(max(divisors[k], 0) + borrowed or 1)
             intensity = self._intensity(root, dof)
             level = np.square(root).sum() / root.shape[1]
             # Sums depend on memory order in their last bit, and a loaded fit must match to the bit.
@@ -65,9 +78,7 @@ class ClassPlugIn(Method):
     def class_dofs(self, moments: Moments) -> Floats:
         """The degrees of freedom behind each class's covariance."""
         own = np.maximum(moments.counts - 1, 0)
-        if self.pooling == 1:
-            return np.full_like(own, moments.dof)
-        return np.minimum(own + own.mean() * self.pooling / (1 - self.pooling), moments.dof)
+        return np.minimum(own + self._borrowed(own), moments.dof)
 
     def left_out_scores(
         self, training: Training, draws: Draws, X: Floats, codes: Indices, removed: Floats
@@ -94,11 +105,9 @@ class ClassPlugIn(Method):
     def _divisors(self, moments: Moments) -> Floats:
         return moments.counts - (self.covariance == "unbiased")
 
-    def _pooled_root(self, own: Moments, shared_root: Floats, moments: Moments) -> Floats:
+    def _borrowed(self, rows: Floats) -> float:
         """At pooling 1/2, the shared covariance counts for as many rows as an average class has."""
-        borrowed = self._divisors(moments).mean() * self.pooling / (1 - self.pooling)
-        root = triangular_root(own.root, np.sqrt(borrowed) * shared_root) if borrowed else own.root
-        return root / np.sqrt(max(self._divisors(own)[0], 0) + borrowed or 1)
+        return rows.mean() * self.pooling / (1 - self.pooling) if self.pooling < 1 else np.inf
 
     def _intensity(self, root: Floats, dof: float) -> float:
         if self.shrinkage != "auto":

@@ -6,12 +6,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import gammaln
 
 from bayes_lda import LKJPrior
 from bayes_lda.data.completion import complete
-from bayes_lda.data.reduction import tabulate
+from bayes_lda.data.reduction import Needs, tabulate
+from bayes_lda.data.relations import Relations
 from bayes_lda.data.training import Training
 from bayes_lda.data.units import Units
+from bayes_lda.inference.gibbs.curved import CurvedSampler
 from bayes_lda.inference.gibbs.linear import LinearSampler
 from bayes_lda.model.parts import CovariancePrior, Model
 from bayes_lda.model.scaling import exchangeable_means
@@ -27,93 +30,136 @@ SETTINGS = {
     "500 rows, 3 classes": ((400, 50, 50), 0.0),
     "24 rows, 20% missing": ((14, 10), 0.2),
 }
-QUANTITIES = ["mean", "sd", "correlation", "coef", "log likelihood"]
+MODELS = {  # the class covariances' degrees of freedom, and whether the tails are Student
+    "LDA": (None, False),
+    "Student": (None, True),
+    "QDA": (12.0, False),
+    "Student QDA": (12.0, True),
+}
+QUANTITIES = ["mean", "sd", "correlation", "coef", "log likelihood", "degrees"]
 FAULTY = "gibbs, planted fault"
 
 
-def draw_truth(counts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+type Parameters = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+"""Draws of the means, of the covariances (draws, classes or 1, P, P), and of any degrees."""
+
+
+def draw_truth(counts: np.ndarray, model: str, rng: np.random.Generator) -> Parameters:
     """The default prior with its axes and scales fixed, drawn without the package's code."""
+    class_dof, student = MODELS[model]
     scatter = stats.wishart(2 * ETA + P - 1, np.eye(P)).rvs(random_state=rng)
     sds = np.sqrt(rng.gamma(SHAPE, 1 / RATE) / np.diag(scatter))
     offsets = np.sqrt(3 / P / rng.exponential()) * rng.standard_normal((len(counts), P))
     means = 10 * rng.standard_normal(P) + offsets - counts @ offsets / counts.sum()
-    return means @ AXES.T, AXES @ (scatter * np.outer(sds, sds)) @ AXES.T
+    covariances = (AXES @ (scatter * np.outer(sds, sds)) @ AXES.T)[None]
+    if class_dof:
+        law = stats.invwishart(class_dof, class_dof * covariances[0])
+        covariances = law.rvs(len(counts), random_state=rng)
+    degrees = 1 / rng.uniform(1 / 200, 1 / 3, 1) if student else None
+    return (means @ AXES.T)[None], covariances[None], degrees
+
+
+def draw_rows(truth: Parameters, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    (means,), (covariances,), degrees = truth
+    factors = np.linalg.cholesky(covariances)[y % len(covariances)]
+    noise = np.matvec(factors, rng.standard_normal((len(y), P)))
+    if degrees is not None:
+        noise /= np.sqrt(rng.chisquare(degrees, (len(y), 1)) / degrees)
+    return means[y] + noise
 
 
 def draw_posterior(
-    sampler: str, X: np.ndarray, y: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Nearly independent draws of the means and covariance, with nothing scaled to the sample."""
-    table, units = tabulate(X, y), Units(P, np.arange(P), np.zeros(P), np.ones(P))
-    training = Training(table, units, complete(table), None, None, None)
+    sampler: str, name: str, X: np.ndarray, y: np.ndarray, rng: np.random.Generator
+) -> Parameters:
+    """Nearly independent draws, with nothing scaled to the sample."""
+    table = tabulate(X, y, needs=Needs(all_rows=True, by_class=True))
+    units = Units(P, np.arange(P), np.zeros(P), np.ones(P))
+    no_relations = Relations.among(table, [], np.empty(0, dtype=int))
+    training = Training(table, units, complete(table), None, no_relations, None)
     covariance = CovariancePrior(ETA, SHAPE, RATE, AXES, np.linalg.inv(AXES))
-    model = Model(exchangeable_means(table.class_sizes, np.ones(P)), covariance, LKJPrior())
+    means = exchangeable_means(table.class_sizes, np.ones(P))
+    model = Model(means, covariance, LKJPrior(), *MODELS[name])
     if sampler == "nuts":
         from bayes_lda.inference.nuts import sample_nuts
 
         settings = {"chains": 1, "tune": 400, "draws": 10 * DRAWS, "target_accept": 0.95}
-        means, factors, _ = sample_nuts(training, model, settings | {"seed": rng.integers(2**63)})
-        return means[::10], (factors @ factors.mT)[::10]
-    gibbs = LinearSampler(training, model, 8, DRAWS // 8, rng)
-    if sampler == FAULTY:
-        gibbs.data = replace(gibbs.data, n=gibbs.data.n + 2)  # as if the means had cost no rows
-    draws = gibbs.run(thin=4, pi=np.ones((DRAWS, 1)))
-    return draws.mu, draws.Sigma
+        settings["seed"] = rng.integers(2**63)
+        pi = np.ones((10 * DRAWS, len(table.classes)))
+        draws = sample_nuts(training, model, settings, pi)[0].thinned(DRAWS)
+    else:
+        walkers = LinearSampler if model.is_linear else CurvedSampler
+        gibbs = walkers(training, model, 8, DRAWS // 8, rng)
+        if sampler == FAULTY:
+            gibbs.data = replace(gibbs.data, n=gibbs.data.n + 2)  # as if the means cost no rows
+        draws = gibbs.run(thin=4, pi=np.ones((DRAWS, 1)))
+    return draws.mu, draws.Sigma.reshape(DRAWS, -1, P, P), getattr(draws, "degrees", None)
 
 
-def quantities(
-    means: np.ndarray, covariances: np.ndarray, X: np.ndarray, y: np.ndarray
-) -> np.ndarray:
+def quantities(parameters: Parameters, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    means, covariances, degrees = parameters
     seen = ~np.isnan(X)
-    blocks = np.where(seen[:, None] & seen[..., None], covariances[:, None], np.eye(P))
+    own = covariances[:, y % covariances.shape[1]]
+    blocks = np.where(seen[:, None] & seen[..., None], own, np.eye(P))
     residuals = np.nan_to_num(X - means[:, y])
     squares = np.vecdot(residuals, np.linalg.solve(blocks, residuals[..., None])[..., 0])
-    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
-    coef = np.linalg.solve(covariances, np.diff(means, axis=1).mT)
-    log_likelihood = -(squares + np.linalg.slogdet(blocks)[1]).sum(axis=1) / 2
-    correlation = covariances[:, 0, 1] / sds[:, 0] / sds[:, 1]
-    return np.array([means[:, 1, 0], sds[:, 3], correlation, coef[:, 2, 0], log_likelihood])
+    misfit = squares / 2
+    if degrees is not None:
+        half, halved_size = degrees[:, None] / 2, seen.sum(axis=1) / 2
+        misfit = (half + halved_size) * np.log1p(misfit / half) + halved_size * np.log(half)
+        misfit -= gammaln(half + halved_size) - gammaln(half)
+    log_likelihood = -(misfit + np.linalg.slogdet(blocks)[1] / 2).sum(axis=1)
+    last = covariances[:, -1]
+    sds = np.sqrt(last.diagonal(axis1=1, axis2=2))
+    coef = np.linalg.solve(last, np.diff(means, axis=1).mT)
+    correlation = last[:, 0, 1] / sds[:, 0] / sds[:, 1]
+    values = [means[:, 1, 0], sds[:, 3], correlation, coef[:, 2, 0], log_likelihood]
+    return np.array(values if degrees is None else [*values, degrees])
 
 
-def ranks(sampler: str, settings: list[str], runs: int) -> list[dict]:
+def ranks(sampler: str, settings: list[str], runs: int, model: str = "LDA") -> list[dict]:
     results = []
     for setting in settings:
         counts, missing = np.array(SETTINGS[setting][0]), SETTINGS[setting][1]
         y = np.repeat(np.arange(len(counts)), counts)
         for seed in range(runs):
             rng = np.random.default_rng([seed, len(y)])
-            means, covariance = draw_truth(counts, rng)
-            X = means[y] + rng.multivariate_normal(np.zeros(P), covariance, len(y))
+            truth = draw_truth(counts, model, rng)
+            X = draw_rows(truth, y, rng)
             X[rng.random(X.shape) < missing] = np.nan
-            drawn = quantities(*draw_posterior(sampler, X, y, rng), X, y)
-            below = (drawn < quantities(means[None], covariance[None], X, y)).sum(axis=1)
-            results.append(
-                {"Sampler": sampler, "Data": setting, **dict(zip(QUANTITIES, below, strict=True))}
-            )
+            drawn = quantities(draw_posterior(sampler, model, X, y, rng), X, y)
+            below = (drawn < quantities(truth, X, y)).sum(axis=1)
+            names = {"Sampler": sampler, "Model": model, "Data": setting}
+            results.append(names | dict(zip(QUANTITIES, below, strict=False)))
     return results
 
 
 def uniformity(values: pd.Series) -> float:
-    """The p-value of a chi-square test on the ranks."""
-    return stats.chisquare(np.bincount(values * BINS // (DRAWS + 1), minlength=BINS)).pvalue
+    """The p-value of a chi-square test on the ranks; NaN for a quantity that the model lacks."""
+    if values.isna().any():
+        return np.nan
+    bins = values.astype(int) * BINS // (DRAWS + 1)
+    return stats.chisquare(np.bincount(bins, minlength=BINS)).pvalue
 
 
 def main(runs: int = 500) -> None:
     *whole, holed = SETTINGS
     tasks = [("nuts", [holed], runs), ("nuts", whole, runs)]
     tasks += [("gibbs", [setting], runs) for setting in SETTINGS] + [(FAULTY, ["12 rows"], runs)]
-    groups = pd.DataFrame(gather(ranks, tasks, 2)).groupby(["Sampler", "Data"], sort=False)
-    p_values = groups.agg(uniformity).map(lambda p: f"{p:.3f}" if p >= 0.001 else f"{p:.0e}")
-    publish(
-        "validation.md", "ranks", p_values.sort_index(level=0, sort_remaining=False).reset_index()
-    )
+    for model in list(MODELS)[1:]:
+        tasks += [("gibbs", list(SETTINGS)[1:], runs, model), ("nuts", ["12 rows"], runs, model)]
+    tasks.append(("nuts", [holed], runs, "Student QDA"))
+    trials = pd.DataFrame(gather(ranks, tasks, 2))
+    groups = trials.groupby(["Sampler", "Model", "Data"], sort=False)
+    p_values = groups.agg(uniformity).sort_index(level=0, sort_remaining=False)
+    text = p_values.map(lambda p: f"{p:.3f}" if p >= 0.001 else f"{p:.0e}", na_action="ignore")
+    publish("validation.md", "ranks", text.fillna("").reset_index())
 
     figure, axes = plt.subplots(1, 3, figsize=(10, 3.2), sharey=True, layout="constrained")
     levels, panels = np.arange(1, DRAWS + 1) / (DRAWS + 1), ["gibbs", "nuts", FAULTY]
-    for (sampler, _), group in groups:
-        for name in QUANTITIES:
-            share = np.bincount(group[name], minlength=DRAWS + 1).cumsum()[:-1] / runs
-            axes[panels.index(sampler)].plot(levels, share - levels, color="#0072B2", linewidth=0.7)
+    for (sampler, *_), group in groups:
+        for _, values in group[QUANTITIES].dropna(axis=1).items():
+            share = np.bincount(values.astype(int), minlength=DRAWS + 1).cumsum()[:-1] / runs
+            axes[panels.index(sampler)].plot(levels, share - levels, color="#0072B2", linewidth=0.4)
     for ax, sampler in zip(axes, panels, strict=True):
         limit = stats.kstwo(runs).ppf(0.99)
         ax.axhspan(-limit, limit, color="0.9", label="holds 99% of uniform samples")

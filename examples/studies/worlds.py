@@ -27,14 +27,13 @@ class World:
         steps = rng.standard_normal((classes, p))
         steps *= cell.distance / np.linalg.norm(steps, axis=1, keepdims=True)
         self.means = steps.cumsum(axis=0) @ np.linalg.cholesky(self.covariance).T
-        if cell.flaw == "heavy tails":
-            self.laws = [stats.multivariate_t(m, 0.6 * self.covariance, df=5) for m in self.means]
-        else:
-            ratio = 3 if cell.flaw == "unequal covariances" else 1
-            self.laws = [
-                stats.multivariate_normal(mean, ratio**k * self.covariance)
-                for k, mean in enumerate(self.means)
-            ]
+        self.ratios = (3.0 if "unequal" in cell.flaw else 1.0) ** np.arange(classes)
+        self.laws = [
+            stats.multivariate_t(mean, 0.6 * ratio * self.covariance, df=5)
+            if "heavy" in cell.flaw
+            else stats.multivariate_normal(mean, ratio * self.covariance)
+            for mean, ratio in zip(self.means, self.ratios, strict=True)
+        ]
 
     def rows(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = (
@@ -51,9 +50,9 @@ class World:
 
     def log_joint(self, X: np.ndarray) -> np.ndarray:
         """Under the linear rule that unlimited rows would give: the truth, if there is no flaw."""
-        ratios = (
-            3.0 ** np.arange(len(self.shares)) if self.cell.flaw == "unequal covariances" else 1
-        )
-        pooled = np.sum(self.shares * ratios) * self.covariance
+        pooled = self.shares @ self.ratios * self.covariance
         densities = [stats.multivariate_normal(mean, pooled).logpdf(X) for mean in self.means]
         return np.log(self.shares) + np.transpose(densities)
+
+    def true_log_joint(self, X: np.ndarray) -> np.ndarray:
+        return np.log(self.shares) + np.column_stack([law.logpdf(X) for law in self.laws])

@@ -137,5 +137,5 @@ def test_comparison_agrees_with_the_fits_and_scikit_learn():
     at_middle = bayes.coef_[0] @ plugin.means_.mean(axis=0) + bayes.intercept_[0]
     expected = [np.degrees(np.arccos(cosine)), -at_middle / np.linalg.norm(b)]
     assert_allclose(result.boundaries.iloc[0], expected, atol=1e-7)
-    with pytest.raises(TypeError, match="PluginLDA first"):
+    with pytest.raises(TypeError, match="PluginLDA, first"):
         compare(bayes, plugin, X, y)

@@ -32,7 +32,7 @@ def test_a_redundant_column_changes_nothing_and_is_named_once(make, table, extra
         fit = make().fit(wider, y)
     assert len(caught) == 1
     assert_allclose(fit.predict_proba(wider), make().fit(X, y).predict_proba(X), atol=1e-6)
-    assert fit.coef_[0, 3] == 0
+    assert not hasattr(fit, "coef_") or fit.coef_[0, 3] == 0
 
 
 def test_ignored_columns_keep_their_means_and_covariances(table):

@@ -154,7 +154,7 @@ def test_what_cannot_be_learned_is_ignored_by_name(make, spoil, reason):
     assert len(caught) == 1
     plain = make().fit(frame, y)
     assert_allclose(fit.predict_proba(spoiled), plain.predict_proba(frame), atol=0.02)
-    assert fit.coef_[0, 3] == 0
+    assert not hasattr(fit, "coef_") or fit.coef_[0, 3] == 0
 
 
 def test_columns_never_seen_together_cost_only_the_scarcer():

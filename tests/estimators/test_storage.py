@@ -149,8 +149,8 @@ def test_bad_files_are_named(tmp_path):
         load(path)
     fit.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayes_lda_format"] = 3
-    with pytest.raises(ValueError, match="version 3, from a newer bayes_lda"):
+        file.attrs["bayes_lda_format"] = 4
+    with pytest.raises(ValueError, match="version 4, from a newer bayes_lda"):
         load(path)
     with pytest.raises(FileNotFoundError):
         load(tmp_path / "absent.nc")
