@@ -1,4 +1,4 @@
-"""Run every example, and refresh the figures and the table that the docs take from them."""
+"""Run every example, and refresh the figures and the tables that the docs take from them."""
 
 import shutil
 
@@ -9,6 +9,7 @@ from examples import (
     imbalanced_decisions,
     many_classes,
     messy_table,
+    which_model,
 )
 from examples.common import DOCS, OUTPUT, publish
 
@@ -17,6 +18,8 @@ if __name__ == "__main__":
         example.main(OUTPUT)
     rates = imbalanced_decisions.main(OUTPUT)
     publish("decisions.md", "rates", rates.rename_axis("Rule").reset_index())
+    scores = which_model.main(OUTPUT).map("{:.3f}".format)
+    publish("models.md", "scores", scores.rename_axis("Model").reset_index())
     pages = "".join(page.read_text() for page in DOCS.glob("*.md"))
     for figure in OUTPUT.glob("*.png"):
         if f"figures/{figure.name}" in pages:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.stats import norm
+from scipy.stats import multivariate_t, norm
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer, StandardScaler
@@ -52,6 +52,16 @@ def simulate(sizes=(30, 30), p=3, distance=2.0, rho=0.5, seed=0):
     return (means[y] + rng.standard_normal((len(y), p))) @ factor.T, y
 
 
+def simulate_curved(sizes=(40, 30, 20), p=3, ratio=2.0, degrees=None, seed=0):
+    """The same, but each class's sds are ``ratio`` times the last one's, and tails may be heavy."""
+    X, y = simulate(sizes, p, seed=seed)
+    means = X - simulate(sizes, p, distance=0, seed=seed)[0]
+    gains = float(ratio) ** y[:, None]
+    if degrees:
+        gains /= np.sqrt(np.random.default_rng(seed + 1).chisquare(degrees, (len(y), 1)) / degrees)
+    return means + gains * (X - means), y
+
+
 def punch(X, share, seed=0):
     """X with a share of its cells missing completely at random."""
     return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
@@ -95,6 +105,24 @@ def log_joint(x, pi, mu, Sigma):
     offsets, block = x[seen] - mu[..., seen], Sigma[:, seen][:, :, seen]
     squares = np.vecdot(offsets, np.linalg.solve(block, offsets.mT).mT)
     return np.log(pi) - (squares + np.linalg.slogdet(2 * np.pi * block)[1][:, None]) / 2
+
+
+def scipy_log_joint(x, pi, mu, Sigma, degrees=None):
+    """(classes,): the same for one draw of any model, by SciPy."""
+    seen = ~np.isnan(x)
+    blocks = np.broadcast_to(Sigma, (len(pi), len(x), len(x)))[:, seen][:, :, seen]
+    laws = (
+        multivariate_t(mean[seen], block, df=degrees or np.inf)
+        for mean, block in zip(mu, blocks, strict=True)
+    )
+    return np.log(pi) + [law.logpdf(x[seen]) for law in laws]
+
+
+def each_draw(fit):
+    """The arguments of ``scipy_log_joint`` for each draw in idata_."""
+    posterior = fit.idata_["posterior"]
+    names = [name for name in ("pi", "mu", "Sigma", "degrees_of_freedom") if name in posterior]
+    return list(zip(*(np.concatenate(posterior[name].values) for name in names), strict=True))
 
 
 def unwidened(fit):

@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 import bayes_lda
-from examples import credit_default, growing_sample, imbalanced_decisions, many_classes, messy_table
+from examples import (
+    credit_default,
+    growing_sample,
+    imbalanced_decisions,
+    many_classes,
+    messy_table,
+    which_model,
+)
 
 ROOT = Path(__file__).parents[1]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
@@ -80,6 +87,7 @@ def test_the_api_page_has_every_public_name():
         (imbalanced_decisions.main, 1, "cannot tell them apart"),
         (growing_sample.main, 1, "log_loss"),
         (many_classes.main, 2, "Wilks' lambda"),
+        (which_model.main, 1, "Try Bayesian"),
     ],
 )
 def test_examples_save_their_figures(run, figures, finding, tmp_path, capsys):

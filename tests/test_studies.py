@@ -6,21 +6,33 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from examples.studies import coverage, prediction, ranks, raw_tables, real_coverage
+from examples.studies import coverage, curved_coverage, prediction, ranks, raw_tables, real_coverage
 from examples.studies.short_runs import gather
 from examples.studies.worlds import Cell
 from tests.helpers import z_limit
 
 
-@pytest.mark.parametrize("setting", ["3 rows", "24 rows, 20% missing"])
-def test_ranks_of_the_truth_are_uniform(setting):
-    table = pd.DataFrame(ranks.ranks("gibbs", [setting], 60))
-    assert min(ranks.uniformity(table[name]) for name in ranks.QUANTITIES) > 0.001 / 5
+def least_p_value(results):
+    table = pd.DataFrame(results).filter(ranks.QUANTITIES)
+    return table.agg(ranks.uniformity).min() * table.shape[1]
+
+
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [
+        ("LDA", "3 rows"),
+        ("LDA", "24 rows, 20% missing"),
+        ("Student", "12 rows"),
+        ("QDA", "24 rows, 20% missing"),
+        ("Student QDA", "12 rows"),
+    ],
+)
+def test_ranks_of_the_truth_are_uniform(model, setting):
+    assert least_p_value(ranks.ranks("gibbs", [setting], 60, model)) > 0.001
 
 
 def test_the_planted_fault_is_caught():
-    table = pd.DataFrame(ranks.ranks(ranks.FAULTY, ["12 rows"], 100))
-    assert min(ranks.uniformity(table[name]) for name in ranks.QUANTITIES) < 0.001 / 5
+    assert least_p_value(ranks.ranks(ranks.FAULTY, ["12 rows"], 100)) < 0.001
 
 
 def assert_covers(shares, least):
@@ -54,6 +66,14 @@ def test_the_widened_band_covers_on_real_rows_where_the_posterior_does_not():
     )
     assert_covers(trials["band"], 0.93)
     assert trials["unwidened"].mean() < 0.75
+
+
+@pytest.mark.parametrize("flaw", ["heavy tails", "unequal covariances"])
+def test_the_matching_model_holds_the_true_log_odds_where_lda_does_not(flaw):
+    tasks = [(flaw, 10, 200, seed, False) for seed in range(16)]
+    trials = pd.DataFrame(gather(curved_coverage.world_trial, tasks, 1))
+    assert_covers(trials["matching model"], 0.92)
+    assert trials["normal LDA"].mean() < 0.8
 
 
 def test_the_posterior_predicts_better_than_its_peers_from_few_rows():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayes_lda.data.distributed import paired
-from bayes_lda.data.reduction import membership
+from bayes_lda.data.sums import membership
 from bayes_lda.data.weights import WeightSums, as_weights
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.estimators.fit import Fit

@@ -16,7 +16,7 @@ from bayes_lda.data.training import Training
 from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.evaluation import evaluate
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.progress import progress_bar
 
 FOLDS = 5
@@ -37,6 +37,11 @@ class HeldOut:
 
     log_proba: Floats
     counts: Floats
+
+    def among(self, candidates: Mask) -> "HeldOut":
+        """Of these candidates alone, on the rows that any of them scored."""
+        scored = np.isfinite(self.log_proba[candidates]).any(axis=0)
+        return HeldOut(self.log_proba[candidates][:, scored], self.counts[scored])
 
     @property
     def log_loss(self) -> Floats:
@@ -62,8 +67,7 @@ def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed
                     scores = predict(rows.values[out])
                     log_proba[candidate, out] = scores[np.arange(len(out)), rows.codes[out]]
             bar.update()
-    scored = np.isfinite(log_proba).any(axis=0)
-    return HeldOut(log_proba[:, scored], rows.totals[scored])
+    return HeldOut(log_proba, rows.totals).among(np.ones(n_candidates, dtype=bool))
 
 
 def _folds(codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from bayes_lda.data.moments import Moments
-from bayes_lda.data.reduction import WELL_CONDITIONED, Needs
+from bayes_lda.data.reduction import Needs
 from bayes_lda.data.redundancy import DEPENDENT
+from bayes_lda.data.sums import WELL_CONDITIONED
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import DataWarning, check_choice
 from bayes_lda.draws.base import Draws

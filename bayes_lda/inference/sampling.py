@@ -109,26 +109,26 @@ class Sampling(Method):
             check_class_covariances(n_classes, n_features)
 
     def prepare(self, table: Table) -> Training:
-        training = super().prepare(table)
+        return self.adapted(super().prepare(table))
+
+    def adapted(self, training: Training) -> Training:
+        """A table that was prepared for normal classes, as this model needs it."""
         return robust(training) if self._is_student else training
 
     def estimate(self, training: Training) -> Estimate:
         if self.pooling == "auto":
             return self.settled(training).estimate(training)
-        n_classes, p = training.moments.means.shape
-        largest = (
-            n_classes * p if self.is_linear else p * p * (n_classes if self.pooling < 1 else 1)
-        )
-        storable = STORED_VALUES // (max(largest, n_classes * p) * self.chains)
-        storable = max(storable, math.ceil((1 if self.is_linear else 4) * MIN_ESS / self.chains))
-        plan = replace(self, draws=min(self.draws, max(storable, 10)))
+        plan = self._within_storage(training)
         estimate = None
         if self._sampler() == "nuts":
             estimate = plan._nuts(training)
         elif not self._starts_exact(training):
-            estimate = plan._gibbs(training)
-        estimate = estimate or plan._exact(training)
-        return replace(estimate, chosen=estimate.chosen | {"pooling": float(self.pooling)})
+            estimate = plan._gibbs(training, may_give_up=self._may_turn_exact)
+        return estimate or plan._exact(training)
+
+    def attempt(self, training: Training) -> Estimate | None:
+        """For a curved model that can be done without: None if Gibbs mixes slowly or fails."""
+        return self._within_storage(training)._gibbs(training, may_give_up=True)
 
     def redraw(self, training: Training, index: int, first: Estimate) -> Draws:
         """A short run, undiagnosed since the first was on much the same data."""
@@ -196,6 +196,21 @@ class Sampling(Method):
     def _may_turn_exact(self) -> bool:
         return self._chooses_prior and self.is_linear
 
+    def _within_storage(self, training: Training) -> "Sampling":
+        """These settings, with fewer draws if a variable would outgrow its bound."""
+        n_classes, p = training.moments.means.shape
+        largest, fewest = n_classes * p, MIN_ESS
+        if not self.is_linear:  # every matrix is kept
+            largest = max(largest, p * p * (n_classes if self.pooling < 1 else 1))
+            fewest *= 4
+        storable = max(
+            STORED_VALUES // (largest * self.chains), math.ceil(fewest / self.chains), 10
+        )
+        return replace(self, draws=min(self.draws, storable))
+
+    def _chosen(self, prior: ParameterPrior) -> dict[str, Any]:
+        return {"parameter_prior": prior, "pooling": float(self.pooling)}
+
     def _starts_exact(self, training: Training) -> bool:
         if self._may_turn_exact:
             return not self.cost(training).is_quick
@@ -214,8 +229,8 @@ class Sampling(Method):
             )
         return "nuts"
 
-    def _gibbs(self, training: Training) -> Estimate | None:
-        """None if the prior is ours to choose, and this one proves slow or singular."""
+    def _gibbs(self, training: Training, may_give_up: bool) -> Estimate | None:
+        """None if it ``may_give_up``, and proves slow or singular."""
         rng = np.random.default_rng(self.seed)
         sampler = self._walkers(training, self.chains, self.draws, rng)
         cost = self.cost(training)
@@ -227,7 +242,7 @@ class Sampling(Method):
             try:
                 draws = sampler.run(thin, pi)
             except np.linalg.LinAlgError:
-                if self._may_turn_exact:
+                if may_give_up:
                     return None
                 raise ValueError(
                     "The covariance became singular while sampling: some columns are, or are very "
@@ -239,10 +254,10 @@ class Sampling(Method):
             efficiency = diagnostics.min_ess / len(pi)
             # Thinning cures correlated draws, and nothing else: not too few draws, nor one chain.
             if diagnostics.ok or thin == longest or not efficiency < 0.4 or len(pi) <= MIN_ESS:
-                return Estimate(draws, {"parameter_prior": sampler.model.stated}, diagnostics)
+                return Estimate(draws, self._chosen(sampler.model.stated), diagnostics)
             spent += thin
             thin = min(thin * int(np.clip(math.ceil(0.2 / efficiency), 2, 8)), longest)
-            if self._may_turn_exact and not cost.is_bearable(spent + thin):
+            if may_give_up and not cost.is_bearable(spent + thin):
                 return None
 
     def _walkers(
@@ -265,7 +280,7 @@ class Sampling(Method):
             training, model, {name: getattr(self, name) for name in names}, pi
         )
         diagnostics = diagnose(draws.variables(), training.names, stats, "nuts", self.chains)
-        return Estimate(draws, {"parameter_prior": model.stated}, diagnostics, stats)
+        return Estimate(draws, self._chosen(model.stated), diagnostics, stats)
 
     def _exact(self, training: Training) -> Estimate:
         strength = getattr(self.parameter_prior, "strength", None)
@@ -273,7 +288,7 @@ class Sampling(Method):
         draws = conjugate_draws(training, strength, self.chains * self.draws, rng)
         # Exact draws are independent, so their thousands of other series have nothing to reveal.
         variables = {name: draws.variables()[name] for name in ("pi", "intercept")}
-        chosen = {"parameter_prior": InverseWishartPrior(draws.law.scale.ridge)}
+        chosen = self._chosen(InverseWishartPrior(draws.law.scale.ridge))
         return Estimate(
             draws, chosen, diagnose(variables, training.names, {}, "exact", self.chains)
         )

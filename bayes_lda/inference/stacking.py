@@ -1,6 +1,5 @@
 """Weight several models by held-out p(y | x), and mix their draws (eq. 26)."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -10,11 +9,11 @@ from bayes_lda.data.power import Power
 from bayes_lda.data.reduction import Needs
 from bayes_lda.data.sample import RowSample
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import DataWarning
 from bayes_lda.draws.mixed import Member, MixedDraws
 from bayes_lda.inference.conjugate import conjugate_draws
 from bayes_lda.inference.diagnostics import Diagnostics
-from bayes_lda.inference.held_out import HeldOut, Predictor, cross_validate, predictor
+from bayes_lda.inference.held_out import HeldOut, Predictor, cross_validate
+from bayes_lda.inference.members import Entry, MemberTables
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import SMALL_CLASS
@@ -24,11 +23,9 @@ from bayes_lda.support.progress import progress_bar
 
 _PRIOR_ROWS = 2  # shared between the members, so that a few rows do not pick one outright
 _LEAST_WEIGHT = 0.02
-_EM_STEPS = 500
+_EM_STEPS = 300
 _MOST_POWERS = 2000  # each takes scikit-learn some milliseconds
 _FEWER_DRAWS = 400
-
-_NEEDS = Needs(sample=True, all_rows=True, by_class=True)
 
 
 @dataclass(frozen=True)
@@ -62,16 +59,15 @@ class Stacking(Method):
             candidate.method.check_size(n_classes, n_features)
 
     def estimate(self, training: Training) -> Estimate:
-        entries = self._entries(training)
-        held_out = cross_validate(
-            training, lambda *fold: _sketches(training, entries, *fold), len(entries), self.seed
-        )
-        weights = stacking_weights(held_out)
-        estimates = {}
-        with progress_bar("Fitting the members", int(np.count_nonzero(weights))) as bar:
-            for i in np.flatnonzero(weights).tolist():
-                estimates[i] = entries[i].fit(training, training.rows)[1]
-                bar.update()
+        tables = MemberTables(training, training.rows)
+        entries = self._entries(tables)
+
+        def sketch(rows: RowSample, fold: int) -> list[Predictor | None]:
+            of_fold = MemberTables(training, rows)
+            return [of_fold.sketch(entry, fold) for entry in entries]
+
+        held_out = cross_validate(training, sketch, len(entries), self.seed)
+        weights, estimates = self._weigh_and_fit(tables, entries, held_out)
         diagnostics = min((_diagnostics(own) for own in estimates.values()), key=_soundness)
         available = [len(own.draws.with_density or own.draws) for own in estimates.values()]
         counts = _shares_of_draws(weights[weights > 0], np.array(available), diagnostics.chains)
@@ -99,8 +95,33 @@ class Stacking(Method):
         weights = estimate.chosen["weights"]
         return float(max(np.nansum(weights * estimate.chosen["widenings"]), 1))
 
-    def _entries(self, training: Training) -> list["Entry"]:
+    def _weigh_and_fit(
+        self, tables: MemberTables, entries: list[Entry], held_out: HeldOut
+    ) -> tuple[Floats, dict[int, Estimate]]:
+        """Fit the members that have weight, weighing the rest anew whenever one gives way."""
+        standing = np.ones(len(entries), dtype=bool)
+        estimates: dict[int, Estimate] = {}
+        with progress_bar("Fitting the members", len(entries)) as bar:
+            while True:
+                weights = np.zeros(len(entries))
+                weights[standing] = stacking_weights(held_out.among(standing))
+                wanted = np.flatnonzero(weights).tolist()
+                waiting = [i for i in wanted if i not in estimates]
+                if not waiting:
+                    return weights, {i: estimates[i] for i in wanted}
+                i = waiting[0]
+                method, own = entries[i].method, tables.training(entries[i])
+                may_give_way = self.optional and not method.is_linear
+                estimate = method.attempt(own) if may_give_way else method.estimate(own)
+                if estimate is None:
+                    standing[i] = False
+                else:
+                    estimates[i] = replace(estimate, widening=method.widening(own, estimate))
+                bar.update()
+
+    def _entries(self, tables: MemberTables) -> list[Entry]:
         """The members that will be tried on this table."""
+        training = tables.stack
 
         @cache
         def power(features: str) -> Power | None:
@@ -115,53 +136,15 @@ class Stacking(Method):
                 continue
             if self.optional and not method.is_linear:
                 cost = method.cost(training)
-                if not cost.is_affordable:
+                if not cost.suits_a_stack:
                     continue
                 if not cost.is_quick:
                     method = replace(method, draws=min(method.draws, _FEWER_DRAWS))
             entry = Entry(candidate.name, method, power(candidate.features))
             if method.pooling == "auto":
-                entry = replace(
-                    entry, method=method.settled(entry.prepare(training, training.rows))
-                )
+                entry = replace(entry, method=method.settled(tables.training(entry)))
             entries.append(entry)
         return entries
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """A member with its power and pooling settled. Methods take the stack's own ``training``."""
-
-    name: str
-    method: Sampling
-    power: Power | None
-
-    def read(self, training: Training, X: Floats) -> Floats:
-        """Rows as the member is fitted to them. A column that the stack ignores is zero."""
-        values = X if self.power is None else self.power(X)
-        return training.units.pad(values[:, training.units.kept])
-
-    def prepare(self, training: Training, rows: RowSample) -> Training:
-        table = training.table_of(self.read(training, rows.values), rows.codes, rows.totals, _NEEDS)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DataWarning)  # the stack itself gave these
-            return self.method.prepare(table)
-
-    def fit(self, training: Training, rows: RowSample) -> tuple[Training, Estimate]:
-        own = self.prepare(training, rows)
-        estimate = self.method.estimate(own)
-        return own, replace(estimate, widening=self.method.widening(own, estimate))
-
-
-def fitted_entries(estimate: Estimate) -> list[tuple[Entry, float]]:
-    """The members that have a share of a stack's draws, each with that share."""
-    draws, chosen = estimate.draws, estimate.chosen
-    assert isinstance(draws, MixedDraws)
-    methods = dict(zip(chosen["names"], chosen["methods"], strict=True))
-    return [
-        (Entry(member.name, methods[member.name], member.power), len(member.draws) / len(draws))
-        for member in draws.members
-    ]
 
 
 def stacking_weights(held_out: HeldOut) -> Floats:
@@ -174,23 +157,6 @@ def stacking_weights(held_out: HeldOut) -> Floats:
         weights = (explained + _PRIOR_ROWS / n_members) / (explained.sum() + _PRIOR_ROWS)
     weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()
-
-
-def _sketches(
-    training: Training, entries: list[Entry], rows: RowSample, fold: int
-) -> list[Predictor | None]:
-    prepared: dict[tuple[Power | None, str], Training] = {}
-
-    def sketch(entry: Entry) -> Predictor | None:
-        key = entry.power, entry.method.tails
-        if key not in prepared:
-            prepared[key] = entry.prepare(training, rows)
-        draws = entry.method.sketch(prepared[key], fold)
-        if draws is None:
-            return None
-        return lambda X: predictor(prepared[key], draws)(entry.read(training, X))
-
-    return [sketch(entry) for entry in entries]
 
 
 def _shares_of_draws(weights: Floats, available: Indices, chains: int) -> Indices:

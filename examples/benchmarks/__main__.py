@@ -4,13 +4,16 @@ import sys
 
 import pandas as pd
 
-from examples.benchmarks import analyses, classical, sampling
+from examples.benchmarks import analyses, classical, curved, sampling
 from examples.common import publish
 
 BENCHMARKS = {
     "textbook": sampling.against_textbook,
     "scaling": sampling.scaling,
     "wide": sampling.wide,
+    "curved-fit": curved.fits,
+    "curved-calls": curved.calls,
+    "plugin-qda": curved.plugin,
     "plugin-fit": classical.fits,
     "plugin-predict": classical.predictions,
     "peers": analyses.against_peers,

@@ -134,7 +134,7 @@ def noise_trial(model: str, seed: int) -> list[dict]:
     return [{"Model": model, "Mean left-out AUC": auc.estimate, "Called signal": auc.lower > 0.5}]
 
 
-def main(runs: int = 100) -> None:
+def main(runs: int = 60) -> None:
     cells = [(flaw, *shape, seed) for flaw, shape, seed in product(MATCHING, SHAPES, range(runs))]
     trials = pd.DataFrame(gather(world_trial, [(*cell, cell[-1] < runs // 2) for cell in cells], 2))
     table = trials.groupby(["Classes", "Size"], sort=False).mean()

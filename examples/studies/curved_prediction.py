@@ -95,7 +95,7 @@ def report(name: str, parts: dict[str, pd.DataFrame], title: str, style: str = "
     publish("validation.md", name, table.reset_index())
 
 
-def main(runs: int = 10) -> None:
+def main(runs: int = 8) -> None:
     trials = pd.DataFrame(gather(trial, tasks(NARROW + UNSEEN, SIZES, runs), 2))
     ratios = ratios_by_table(trials, RATIOS)
     parts = {label: geometric_means(ratios, names) for label, names in GROUPS.items()}
@@ -108,7 +108,7 @@ def main(runs: int = 10) -> None:
     report("curved-errors", parts, "Tables", "{:.1%}")
 
     parts = {}
-    for estimator, count in {BayesianLDA: runs, BayesianQDA: runs // 2}.items():
+    for estimator, count in {BayesianLDA: runs, BayesianQDA: runs // 4}.items():
         trials = pd.DataFrame(gather(tails_trial, tasks(NARROW, SIZES, count, estimator), 2))
         ratios = ratios_by_table(trials, TAIL_RATIOS)
         parts[f"`{estimator.__name__}`"] = geometric_means(ratios, NARROW)

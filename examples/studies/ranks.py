@@ -5,10 +5,11 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import gammaln
 
-from bayes_lda import LKJPrior
+from bayes_lda import BayesianQDA, LKJPrior
 from bayes_lda.data.completion import complete
 from bayes_lda.data.reduction import Needs, tabulate
 from bayes_lda.data.relations import Relations
@@ -133,6 +134,26 @@ def ranks(sampler: str, settings: list[str], runs: int, model: str = "LDA") -> l
     return results
 
 
+def agreement(model: str, missing: float) -> list[dict]:
+    """Both samplers' posterior means on one table, in their joint Monte Carlo standard errors."""
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [30, 8])
+    X = draw_rows(draw_truth(np.bincount(y), model, rng), y, rng)
+    X[rng.random(X.shape) < missing] = np.nan
+    class_dof, student = MODELS[model]
+    estimator = BayesianQDA(0.5 if class_dof else 1, "student" if student else "normal")
+    means, errors = [], []
+    for sampler in ("gibbs", "nuts"):
+        posterior = estimator.set_params(sampler=sampler, target_accept=0.95).fit(X, y).idata_
+        arrays = posterior["posterior"].data_vars.values()
+        series = np.concatenate([own.values.reshape(*own.shape[:2], -1) for own in arrays], axis=2)
+        means.append(series.mean(axis=(0, 1)))
+        errors.append(array_stats.mcse(np.moveaxis(series, 2, 0)))
+    z = (means[0] - means[1]) / np.hypot(*errors)
+    figures = {"Root mean square": np.mean(z**2) ** 0.5, "Largest": np.abs(z).max()}
+    names = {"Model": model, "Missing": f"{missing:.0%}", "Parameters": len(z)}
+    return [names | {name: f"{value:.2f}" for name, value in figures.items()}]
+
+
 def uniformity(values: pd.Series) -> float:
     """The p-value of a chi-square test on the ranks; NaN for a quantity that the model lacks."""
     if values.isna().any():
@@ -153,6 +174,9 @@ def main(runs: int = 500) -> None:
     p_values = groups.agg(uniformity).sort_index(level=0, sort_remaining=False)
     text = p_values.map(lambda p: f"{p:.3f}" if p >= 0.001 else f"{p:.0e}", na_action="ignore")
     publish("validation.md", "ranks", text.fillna("").reset_index())
+
+    tables = [(model, 0) for model in list(MODELS)[1:]] + [("Student QDA", 0.2)]
+    publish("validation.md", "agreement", pd.DataFrame(gather(agreement, tables, 2)))
 
     figure, axes = plt.subplots(1, 3, figsize=(10, 3.2), sharey=True, layout="constrained")
     levels, panels = np.arange(1, DRAWS + 1) / (DRAWS + 1), ["gibbs", "nuts", FAULTY]

@@ -20,6 +20,7 @@ from bayes_lda import (
     PluginLDA,
     canonical,
     load,
+    typicality,
 )
 from tests.helpers import punch, simulate
 
@@ -63,6 +64,17 @@ def test_everything_survives(tmp_path, estimator, labels):
         assert repr(loaded.diagnostics_) == repr(fit.diagnostics_)
         assert loaded.idata_.identical(fit.idata_)
         assert (loaded.widening_, loaded.parameter_prior_) == (fit.widening_, fit.parameter_prior_)
+
+
+def test_every_kind_of_fit_predicts_the_same_to_the_bit(tmp_path, make):
+    fit = make().fit(HOLED, pd.Series(["<i>", "$", "猫"])[Y].values)
+    fit.save(tmp_path / "fit.nc")
+    loaded = load(tmp_path / "fit.nc")
+    assert str(loaded) == str(fit)
+    assert_array_equal(loaded.covariance_, fit.covariance_)
+    for method in ("predict", "predict_proba", "transform"):
+        assert_array_equal(getattr(loaded, method)(HOLED), getattr(fit, method)(HOLED))
+    assert_array_equal(typicality(loaded, HOLED), typicality(fit, HOLED))
 
 
 def test_settings_in_any_form_give_the_same_refit(tmp_path):

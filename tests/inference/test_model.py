@@ -14,7 +14,7 @@ from bayes_lda import BayesianLDA, LKJPrior, build_model
 from bayes_lda.data.training import prepare, read_table
 from bayes_lda.model.principal import shrunk_eigenvalues
 from bayes_lda.model.scaling import scale_prior
-from tests.helpers import log_joint, punch, simulate
+from tests.helpers import log_joint, punch, scipy_log_joint, simulate
 
 X, Y = simulate((12, 5, 3), 3)
 INFORMATIVE = LKJPrior(
@@ -53,6 +53,56 @@ def test_both_likelihoods_are_the_normal_density_up_to_a_constant(table):
         assert np.ptp(of_data - plain) < 1e-8
         densities.append(total)
     assert np.ptp(densities[0] - densities[1]) < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("table", "tails", "pooling", "likelihood"),
+    [
+        (punch(X, 0.2), "student", 1, "rows"),
+        (X, "normal", 0.5, "moments"),
+        (punch(X, 0.2), "normal", 0.5, "rows"),
+        (X, "student", 0.5, "rows"),
+    ],
+)
+def test_the_wider_family_has_scipys_densities(table, tails, pooling, likelihood):
+    model = build_model(table, Y, tails=tails, pooling=pooling, likelihood=likelihood)
+    names = ["pi", "mu", "Sigma"] + ["degrees_of_freedom"] * (tails == "student")
+    outputs = [model.datalogp, *model.replace_rvs_by_values([model[name] for name in names])]
+    of_data, *draws = evaluate(model, outputs)
+    plain = [
+        sum(scipy_log_joint(x, *draw)[k] for x, k in zip(table, Y, strict=True))
+        for draw in zip(*draws, strict=True)
+    ]
+    assert np.ptp(plain) > 10
+    assert np.ptp(of_data - plain) < 1e-8
+
+
+def test_class_covariances_are_inverse_wishart_about_the_shared_one():
+    model = build_model(100 * X, Y, pooling=0.6, tails="student")
+    dof = 20 / 3 * 0.6 / 0.4 + 3 + 1
+    matrices = model.replace_rvs_by_values([model["Sigma_shared"], model["Sigma"]])
+    density, *draws = evaluate(model, [model.logp([model["Sigma"]], jacobian=False), *matrices])
+    expected = [
+        stats.invwishart(dof, dof * shared).logpdf(own.T).sum()
+        for shared, own in zip(*draws, strict=True)
+    ]
+    assert_allclose(density, expected)
+
+    shared, own, degrees = prior_draws(model, ("Sigma_shared", "Sigma", "degrees_of_freedom"))
+    ratios = dof * shared[:, 1, 1] / own[:, 2, 1, 1]
+    assert stats.kstest(ratios, stats.chi2(dof - 2).cdf).pvalue > 0.001
+    assert stats.kstest(1 / degrees, stats.uniform(1 / 200, 1 / 3 - 1 / 200).cdf).pvalue > 0.001
+
+    transform, free = model.rvs_to_transforms[model["Sigma"]], pt.matrix(shape=(3, 6))
+    Sigma = transform.backward(free)
+    outputs = [Sigma[:, *np.tril_indices(3)], transform.forward(Sigma), transform.log_jac_det(free)]
+    function = pytensor.function([free], outputs, **UNCOMPILED)
+    point, steps = np.random.default_rng(0).normal(0, 0.5, (3, 6)), np.eye(18).reshape(18, 3, 6)
+    slopes = [
+        (function(point + h)[0] - function(point - h)[0]).ravel() / 2e-6 for h in 1e-6 * steps
+    ]
+    assert_allclose(function(point)[1], point)
+    assert function(point)[2] == pytest.approx(np.linalg.slogdet(slopes)[1], abs=1e-5)
 
 
 @pytest.mark.parametrize("prior", PRIORS)

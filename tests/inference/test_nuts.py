@@ -10,9 +10,9 @@ import pymc as pm
 import pytest
 from numpy.testing import assert_array_equal
 
-from bayes_lda import BayesianLDA, ConvergenceWarning, LKJPrior, load
+from bayes_lda import BayesianLDA, BayesianQDA, ConvergenceWarning, LKJPrior, load
 from bayes_lda.inference import nuts
-from tests.helpers import assert_same_posterior, punch, simulate
+from tests.helpers import assert_same_posterior, punch, simulate, simulate_curved
 
 # PyTensor and nutpie leave their cache files and threads to the garbage collector.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
@@ -67,6 +67,17 @@ def test_they_agree_with_missing_cells_and_the_users_own_sd_prior(tmp_path):
     assert loaded.idata_.identical(own.idata_)
     with pytest.raises(ValueError, match="keeps only its description"):
         loaded.fit(X, y)
+
+
+def test_they_agree_on_class_covariances_with_student_tails_gaps_and_ties():
+    X, y = simulate_curved((25, 12, 3), degrees=4)
+    X[:, 2] = X[:, 2].round()
+    by_nuts, by_gibbs = (
+        BayesianQDA(0.3, "student", sampler=sampler, draws=2000).fit(punch(X, 0.15), y)
+        for sampler in ("nuts", "gibbs")
+    )
+    names = ("mu", "Sigma", "Sigma_shared", "degrees_of_freedom")
+    assert_same_posterior(by_nuts, by_gibbs, names)
 
 
 def test_sds_that_press_against_their_bounds_converge():

@@ -18,7 +18,13 @@ from bayes_lda.analysis.checks.faults import (
     shape_fault,
     shape_flaw,
 )
-from bayes_lda.analysis.checks.statistics import SPARE_ROWS, Statistics, deviations, measure
+from bayes_lda.analysis.checks.statistics import (
+    SPARE_ROWS,
+    Statistics,
+    bulk_skews,
+    deviations,
+    measure,
+)
 from bayes_lda.analysis.inputs import fit_of, generator
 from bayes_lda.data.containers import row_index
 from bayes_lda.data.distributed import paired
@@ -193,14 +199,15 @@ def check_assumptions(
     departure = np.hypot(kurtosis, np.maximum(skewness, 0))
     shape_name = "Student shape" if draws.typical_degrees else "Normality"
     shape = Check(shape_name, departure[0], departure[1:])
+    flaw = shape_flaw(results, bulk_skews(rows[positions], sizes))
     distances = np.sort(results.distances, axis=1)
     middle, lower, upper = quantiles(distances[1:].T, (0.5, *tails(0.95)))
     return AssumptionChecks(
         covariance._blaming(covariance_fault(results, names, by_class)),
-        shape._blaming(shape_fault(results, names, places)),
+        shape._blaming(shape_fault(results, names, places, flaw)),
         distances[0],
         Interval(middle, lower, upper, 0.95),
-        remedy(fit, not covariance.ok, None if shape.ok else shape_flaw(results)),
+        remedy(fit, not covariance.ok, None if shape.ok else flaw),
         member,
     )
 

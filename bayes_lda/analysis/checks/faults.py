@@ -14,7 +14,7 @@ from bayes_lda.inference.stacking import Stacking
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.printing import listing
 
-_STRIKING = 5.0  # median absolute deviations, which is 3.4 sds of a normal
+_STRIKING, _STRIKING_SDS = 5.0, 3.4  # in median absolute deviations, and the same in sds
 
 
 class Names(NamedTuple):
@@ -51,14 +51,17 @@ def covariance_fault(results: Statistics, names: Names, by_class: bool) -> Fault
     return Fault(f"{text} Features: {listing(features)}; {example}.", classes, features)
 
 
-def shape_flaw(results: Statistics) -> str:
+def shape_flaw(results: Statistics, bulk_skews: Floats) -> str:
     kurtosis, skewness = deviations(results.shape)[0]
-    if skewness > abs(kurtosis):
+    if np.abs(bulk_skews).max() > _STRIKING_SDS:
+        return "skewed"
+    # One outlier raises the skewness too, but Student tails are its remedy and a power is not.
+    if skewness > abs(kurtosis) and kurtosis < _STRIKING:
         return "skewed"
     return "heavy-tailed" if kurtosis > 0 else "light-tailed"
 
 
-def shape_fault(results: Statistics, names: Names, codes: Indices) -> Fault:
+def shape_fault(results: Statistics, names: Names, codes: Indices, flaw: str) -> Fault:
     surprise = np.abs([deviations(results.skews)[0], deviations(results.kurtoses)[0]]).max(axis=0)
     features = _named(names.features, _worst_first(surprise.max(axis=0), _STRIKING))
     farthest = np.quantile(results.distances[1:].max(axis=1), 0.99)
@@ -66,7 +69,7 @@ def shape_fault(results: Statistics, names: Names, codes: Indices) -> Fault:
     at_fault = [*_worst_first(surprise.max(axis=1), _STRIKING), *codes[outliers]]
     classes = _named(names.classes, dict.fromkeys(at_fault))
     rows = _named(names.rows, outliers)
-    text = f"The classes are {shape_flaw(results)}, so probabilities may mislead."
+    text = f"The classes are {flaw}, so probabilities may mislead."
     for kind, found in {"Classes": classes, "Features": features, "Rows": rows}.items():
         text += f" {kind} that stand out: {listing(found)}." if found else ""
     return Fault(text, classes, features, rows)

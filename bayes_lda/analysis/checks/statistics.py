@@ -74,6 +74,19 @@ def measure(rows: Floats, sizes: Indices, by_class: bool) -> Statistics:
     )
 
 
+def bulk_skews(rows: Floats, sizes: Indices) -> Floats:
+    """Each feature's skew between its deciles, which outliers do not reach, as a z-score.
+
+    For n normal rows, this measure of skew has an sd near ``1 / sqrt(n)``.
+    """
+    deciles = [
+        np.quantile(own, [0.1, 0.5, 0.9], axis=0) for own in np.split(rows, sizes.cumsum()[:-1])
+    ]
+    low, middle, high = np.swapaxes(deciles, 0, 1)
+    skews = (low + high - 2 * middle) / np.maximum(high - low, _TINY)
+    return sizes @ skews / np.sqrt(sizes.sum())
+
+
 def deviations(values: Floats) -> Floats:
     """From their median over the first axis, in median absolute deviations.
 

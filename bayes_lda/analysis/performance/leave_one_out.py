@@ -13,7 +13,7 @@ from bayes_lda.data.sample import RowSample
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.estimators.fit import Fit
-from bayes_lda.inference.stacking import fitted_entries
+from bayes_lda.inference.members import MemberTables, fitted_entries
 from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
@@ -70,14 +70,16 @@ def _of_stack(
     fit: Fit, values: Floats, codes: Indices, weights: Floats, removed: Floats
 ) -> tuple[Floats, Floats, Mask]:
     """Each member is fitted again, since the stack keeps too few of its draws to reweight."""
-    rows = RowSample.every(values, codes, weights)
+    tables = MemberTables(fit.training, RowSample.every(values, codes, weights))
     results = []
     for entry, share in fitted_entries(fit.estimate):
-        training, estimate = entry.fit(fit.training, rows)
-        member = Fit(None, training, entry.method, estimate, fit.n_components)
+        training = tables.training(entry)
+        member = Fit(
+            None, training, entry.method, entry.method.estimate(training), fit.n_components
+        )
         if not fit.draws.learns_proportions:
             member = member.with_proportions(fit.draws.pi[0])
-        own_values = entry.read(fit.training, values)
+        own_values = tables.read(entry, values)
         scores, *checks = _of_one_model(member, own_values, codes, weights, removed)
         results.append((np.log(share) + log_softmax(scores, axis=1), *checks))
     terms, pareto_k, refitted = zip(*results, strict=True)

@@ -32,6 +32,13 @@ class Cost:
         """Whether the model is worth trying, for a user who left the choice of it to us."""
         return self.first_thinning * self.seconds <= _AFFORDABLE_SECONDS
 
+    @property
+    def suits_a_stack(self) -> bool:
+        """The same for one member of many. With few rows it would mix slowly, and add little."""
+        moments = self.training.moments
+        has_rows = moments.n >= 5 * moments.n_features
+        return self.is_affordable if has_rows else self.is_bearable(self.first_thinning)
+
     def is_bearable(self, sweeps: int) -> bool:
         """Whether runs of so many sweeps a draw in all, which slow mixing asks for, are quick."""
         return sweeps * self.seconds <= _PATIENT_SECONDS
