@@ -26,6 +26,7 @@ plugins:
 nav:
   - Getting started: index.md
   - Tables: tables.md
+  - Which model?: models.md
   - The model: model.md
   - The samplers: samplers.md
   - Reading the bands: bands.md

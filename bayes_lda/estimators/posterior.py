@@ -81,7 +81,7 @@ class ModelPosterior(Posterior):
     chains: int
     tune: int
     target_accept: float
-    tails: str
+    tails: str = "normal"
 
     @classmethod
     def from_idata(

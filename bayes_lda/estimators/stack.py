@@ -37,7 +37,8 @@ class BayesianStack(Posterior):
         Each member is a ``BayesianLDA`` or ``BayesianQDA``, alone or as in
         ``make_pipeline(StandardScaler(), PowerTransformer(), member)``. By default: LDA under
         both priors, Student LDA, and QDA at pooling 1/2 with both tails, each on raw and on
-        power-transformed features. Those that would be slow on the table are left out.
+        power-transformed features. Those that would be slow on the table are left out. A power
+        stays between -2 and 4, and goes on straight past the range of the training rows.
     draws : int
         For each of four chains of the default members.
     priors, n_components
