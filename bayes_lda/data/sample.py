@@ -93,16 +93,17 @@ class RowSample:
         earlier = self.earlier + other.earlier
         return RowSample(values[kept], codes[kept], weights[kept], totals, earlier)
 
-    def distinct(self, columns: Indices) -> "RowSample":
-        """Rows that are equal in these columns joined into one, and all sorted by class.
+    def in_order(self, columns: Indices, join: bool) -> "RowSample":
+        """Sorted by class and these columns. With ``join``, rows equal in them become one.
 
         What is computed from these does not depend on the order of the rows, nor on whether a row
         came three times or with weight 3.
         """
         keys = np.column_stack([self.codes, np.nan_to_num(self.values[:, columns], nan=np.inf)])
-        order = np.lexsort(keys.T[::-1])
+        order = np.lexsort([self.weights, *keys.T[::-1]])
         keys = keys[order]
-        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+        is_new = (keys[1:] != keys[:-1]).any(axis=1) | (not join)
+        starts = np.flatnonzero(np.append(True, is_new))
         weights = np.add.reduceat(self.weights[order], starts)
         totals = np.add.reduceat(self.totals[order], starts)
         firsts = order[starts]

@@ -81,10 +81,15 @@ class Training:
 
     @cached_property
     def rows(self) -> RowSample:
-        """The table's sample, as distinct rows in class order, with what relations settle."""
+        """The table's sample, in class order and with what relations settle.
+
+        Where weights are counts, equal rows are joined. A sampling weight stays with its own row.
+        """
         sample = self.table.sample
         recovered = replace(sample, values=self.relations.recover(sample.values))
-        return recovered.distinct(self.units.kept) if len(sample.codes) else sample
+        if not len(sample.codes):
+            return sample
+        return recovered.in_order(self.units.kept, join=self.table.weights.whole)
 
     def class_rows(self, unreduced: bool) -> list[ScaledRows]:
         """For each class, its rows in standard units: as they came, or as few as say the same."""

@@ -80,7 +80,7 @@ class BayesianLDA(ModelPosterior):
 class BayesianQDA(ClassCovariances, ModelPosterior):
     """The posterior with a covariance for each class, pooled towards a shared one (eq. 21).
 
-    A class may have fewer rows than features.
+    A class may have fewer rows than features. A loaded fit takes no more batches.
 
     Parameters
     ----------
@@ -130,7 +130,7 @@ class BayesianQDA(ClassCovariances, ModelPosterior):
 
     @property
     def pooling_(self) -> float:
-        """The pooling that was used; NaN after ``from_idata``."""
+        """The pooling that was used; NaN after ``from_idata`` with class covariances."""
         return self.fit_.estimate.chosen["pooling"]
 
     def _method(self) -> Sampling:

@@ -178,7 +178,8 @@ class FitHolder(Named, base.BaseEstimator):
         if self._fit.table is None:
             raise ValueError(
                 "partial_fit cannot continue a fit made by from_idata, or a loaded one that needs "
-                "its rows: with missing cells, Student tails or a stack. Fit again on all the rows."
+                "its rows: a BayesianQDA, a stack, or a fit with missing cells or Student tails. "
+                "Fit again on all the rows."
             )
         return self._fit.table
 

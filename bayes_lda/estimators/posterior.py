@@ -14,7 +14,7 @@ from bayes_lda.draws.base import MATRICES
 from bayes_lda.draws.weights import row_weights
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.inference.diagnostics import Diagnostics
-from bayes_lda.inference.external import External, read_idata
+from bayes_lda.inference.external import External, posterior_of, read_idata
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import LKJPrior, ParameterPrior
 from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
@@ -85,7 +85,7 @@ class ModelPosterior(Posterior):
 
     @classmethod
     def from_idata(
-        cls, idata: Any, X: Any, y: Any, random_state: RandomState = 0, tails: str = "normal"
+        cls, idata: Any, X: Any, y: Any, random_state: RandomState = 0, tails: str | None = None
     ) -> Self:
         """Make a fitted estimator from draws of your own model.
 
@@ -93,14 +93,14 @@ class ModelPosterior(Posterior):
         ----------
         idata : DataTree
             Its posterior has ``pi``, ``mu`` and ``Sigma`` in your units, as ``build_model``'s has.
-            For ``BayesianQDA``, ``Sigma`` is (class, feature, feature_bis).
+            For ``BayesianQDA``, ``Sigma`` may be (class, feature, feature_bis).
         X, y
             The training rows, for their names, labels and scales.
         random_state : int, Generator, RandomState or None
             Seeds the bands and checks made from the fit.
-        tails : {"normal", "student"}
-            The classes that predictions use, whatever your likelihood was. Student ones read the
-            variable ``degrees_of_freedom``.
+        tails : {"normal", "student"}, optional
+            The classes that predictions use, whatever your likelihood was. By default they are
+            Student if the posterior has a variable ``degrees_of_freedom``.
 
         Returns
         -------
@@ -112,8 +112,12 @@ class ModelPosterior(Posterior):
         >>> bl.BayesianLDA.from_idata(fit.idata_, X, y).sampler_
         'external'
         """
+        posterior = posterior_of(idata)
+        if tails is None:
+            tails = "student" if "degrees_of_freedom" in posterior else "normal"
         estimator = cls(random_state=random_state, tails=tails)
-        by_class = estimator._method().pooling != 1
+        is_shared = "Sigma" in posterior and posterior["Sigma"].ndim == 4
+        by_class = estimator._method().pooling != 1 and not is_shared
         method = External(as_seed(random_state))
         read = partial(read_idata, idata, by_class=by_class, student=tails == "student")
         fit = estimator._fitted(read_table(X, y, needs=method.needs), method, read)

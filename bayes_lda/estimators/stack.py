@@ -40,7 +40,7 @@ class BayesianStack(Posterior):
         power-transformed features. Those that would be slow on the table are left out. A power
         stays between -2 and 4, and goes on straight past the range of the training rows.
     draws : int
-        For each of four chains of the default members.
+        For each of four chains of the default members. Your own members keep theirs.
     priors, n_components
         As for ``BayesianLDA``.
     random_state : int, Generator, RandomState or None
@@ -133,7 +133,7 @@ def _stated(estimators: Any) -> list[Candidate]:
         is_named = isinstance(item, tuple) and len(item) == 2
         method, features = _read_member(item[1] if is_named else item)
         name = str(item[0]) if is_named else _name(method, features)
-        if any(name == earlier.name for earlier in candidates):
+        while any(name == earlier.name for earlier in candidates):
             name = f"{name} (member {len(candidates) + 1})"
         candidates.append(Candidate(name, method, features))
     return candidates

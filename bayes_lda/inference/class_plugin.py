@@ -128,7 +128,8 @@ class ClassPlugIn(Method):
         variances, axes = covariance.spectrum
         firm = axes[variances > _FLAT**2]
         if self.pooling == 0 and rows <= p:
-            size = "1 row" if rows == 1 else f"{rows:g} rows"
+            size = "1 row" if rows == 1 else f"{rows:.3g} rows"
+            size = size if training.table.weights.whole else f"weights worth {size}"
             cause = f"Class {label} has {size}, and a covariance of its own needs {p + 1}."
         elif self.pooling == 0 and flat.any():
             cause = f"Column {listing(names[flat])} is constant in class {label}."

@@ -38,11 +38,15 @@ class External(Method):
         raise ValueError("Your own model is not refitted here.")
 
 
-def read_idata(idata: Any, training: Training, by_class: bool, student: bool) -> Estimate:
-    """Read the density's parameters, keep every other variable, and diagnose them all."""
+def posterior_of(idata: Any) -> Any:
     if "posterior" not in getattr(idata, "children", ()):
         raise ValueError("idata must be a DataTree with a posterior group, as pm.sample returns.")
-    posterior = idata["posterior"].to_dataset()
+    return idata["posterior"].to_dataset()
+
+
+def read_idata(idata: Any, training: Training, by_class: bool, student: bool) -> Estimate:
+    """Read the density's parameters, keep every other variable, and diagnose them all."""
+    posterior = posterior_of(idata)
     if "score" in posterior.data_vars or ("score" in posterior.dims and "coef" not in posterior):
         posterior = posterior.rename(score="own_score")  # idata_ has a dimension of that name
     labels = {"class": training.classes.tolist(), "feature": training.names}

@@ -50,32 +50,40 @@ class HeldOut:
 
 
 def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed: int) -> HeldOut:
-    """Score the table's sample of rows in stratified folds. Equal rows stay together."""
+    """Score the table's sample of rows in stratified folds."""
     rows = training.rows.bounded(training.moments.counts)
-    folds = _folds(rows.codes, len(training.classes), np.random.default_rng([seed, 3]))
-    log_proba = np.full((n_candidates, len(folds)), -np.inf)
+    copies = rows.weights.round() if training.table.weights.whole else np.ones(len(rows.codes))
+    dealt = _deal(rows.codes, copies, len(training.classes), np.random.default_rng([seed, 3]))
+    log_probas, counts = [np.empty((n_candidates, 0))], [np.empty(0)]
     with progress_bar("Cross-validating", FOLDS) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the folds' columns, which the user never sees
-        for fold in np.unique(folds[folds >= 0]).tolist():
-            out = np.flatnonzero(folds == fold)
+        for fold in np.flatnonzero(dealt.any(axis=1)).tolist():
+            out = np.flatnonzero(dealt[fold])
+            kept = rows.totals / copies * (copies - dealt[fold])
             try:
-                predictors = sketch(replace(rows, totals=rows.totals * (folds != fold)), fold)
+                predictors = sketch(replace(rows, totals=kept), fold)
             except NotEnoughDataError:
                 continue
-            for candidate, predict in enumerate(predictors):
+            log_proba = np.full((n_candidates, len(out)), -np.inf)
+            for own, predict in zip(log_proba, predictors, strict=True):
                 if predict is not None:
-                    scores = predict(rows.values[out])
-                    log_proba[candidate, out] = scores[np.arange(len(out)), rows.codes[out]]
+                    own[:] = predict(rows.values[out])[np.arange(len(out)), rows.codes[out]]
+            log_probas.append(log_proba)
+            counts.append((rows.totals - kept)[out])
             bar.update()
-    return HeldOut(log_proba, rows.totals).among(np.ones(n_candidates, dtype=bool))
+    held_out = HeldOut(np.hstack(log_probas), np.concatenate(counts))
+    return held_out.among(np.ones(n_candidates, dtype=bool))
 
 
-def _folds(codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:
-    """Each row's fold, or -1 if it is all that its class has."""
-    sizes = np.bincount(codes, minlength=n_classes)
-    folds = np.empty(len(codes), dtype=np.intp)
-    folds[np.lexsort([rng.random(len(codes)), codes])] = np.arange(len(codes)) % FOLDS
-    return np.where((sizes[codes] > 1) & sizes.all(), folds, -1)
+def _deal(codes: Indices, copies: Floats, n_classes: int, rng: np.random.Generator) -> Floats:
+    """(folds, rows): each row's copies, dealt round the folds like cards. A lone row stays in."""
+    order = np.lexsort([rng.random(len(codes)), codes])
+    before = np.empty(len(codes))
+    before[order] = np.cumsum(copies[order]) - copies[order]
+    offsets = before + FOLDS - 1 - np.arange(FOLDS)[:, None]
+    dealt = (offsets + copies) // FOLDS - offsets // FOLDS
+    sizes = np.bincount(codes, copies, n_classes)
+    return dealt * ((sizes[codes] > 1) & sizes.all())
 
 
 def predictor(training: Training, draws: Draws) -> Predictor:

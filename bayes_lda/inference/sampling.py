@@ -257,7 +257,9 @@ class Sampling(Method):
                 return Estimate(draws, self._chosen(sampler.model.stated), diagnostics)
             spent += thin
             thin = min(thin * int(np.clip(math.ceil(0.2 / efficiency), 2, 8)), longest)
-            if may_give_up and not cost.is_bearable(spent + thin):
+            # A curved model has no exact stand-in, so it always gets a second sweep a draw.
+            is_owed = thin <= 2 and not self.is_linear
+            if may_give_up and not (is_owed or cost.is_bearable(spent + thin)):
                 return None
 
     def _walkers(

@@ -19,6 +19,7 @@ from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import SMALL_CLASS
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.kinds import Named
+from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
 
 _PRIOR_ROWS = 2  # shared between the members, so that a few rows do not pick one outright
@@ -68,7 +69,8 @@ class Stacking(Method):
 
         held_out = cross_validate(training, sketch, len(entries), self.seed)
         weights, estimates = self._weigh_and_fit(tables, entries, held_out)
-        diagnostics = min((_diagnostics(own) for own in estimates.values()), key=_soundness)
+        of_members = (_diagnostics(own, entries[i].name) for i, own in estimates.items())
+        diagnostics = min(of_members, key=_soundness)
         available = [len(own.draws.with_density or own.draws) for own in estimates.values()]
         counts = _shares_of_draws(weights[weights > 0], np.array(available), diagnostics.chains)
         members = [
@@ -127,7 +129,9 @@ class Stacking(Method):
         def power(features: str) -> Power | None:
             if features == "raw":
                 return None
-            return Power.of(training.rows.values, training.units.kept, features != "power")
+            fitted = Power.of(training.rows.values, training.units.kept, features != "power")
+            _refuse_flattening(fitted, training)
+            return fitted
 
         entries = []
         for candidate in self.candidates:
@@ -159,6 +163,17 @@ def stacking_weights(held_out: HeldOut) -> Floats:
     return weights / weights.sum()
 
 
+def _refuse_flattening(power: Power, training: Training) -> None:
+    values = power(training.rows.values)[:, training.units.kept]
+    flat = np.nanstd(values, axis=0) < 1e-10 * np.nanmax(np.abs(values), axis=0)
+    flat &= power.exponents[training.units.kept] != 1
+    if flat.any():
+        raise ValueError(
+            f"A power leaves column {listing(np.array(training.names)[flat])} constant, since its "
+            "values lie far from zero. Put StandardScaler() before PowerTransformer()."
+        )
+
+
 def _shares_of_draws(weights: Floats, available: Indices, chains: int) -> Indices:
     """As many draws as the members can give in these proportions, filling whole chains."""
     total = int(min((available / weights).min(), available.max()) + 1e-6) // chains * chains
@@ -166,9 +181,9 @@ def _shares_of_draws(weights: Floats, available: Indices, chains: int) -> Indice
     return np.diff(ends, prepend=0)
 
 
-def _diagnostics(estimate: Estimate) -> Diagnostics:
+def _diagnostics(estimate: Estimate, name: str) -> Diagnostics:
     assert estimate.diagnostics is not None
-    return estimate.diagnostics
+    return replace(estimate.diagnostics, slowest=f"{estimate.diagnostics.slowest} in {name!r}")
 
 
 def _soundness(diagnostics: Diagnostics) -> tuple[bool, bool, float]:

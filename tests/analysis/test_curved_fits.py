@@ -69,6 +69,13 @@ def test_one_feature_may_have_two_cutoffs():
     assert sum("cut-offs" in text.get_text() for text in legend.get_texts()) == 2
 
 
+def test_a_narrow_class_inside_a_wide_one_has_both_its_cutoffs():
+    labels = np.repeat([0, 1], 40)
+    table = np.random.default_rng(0).normal(370 * labels, np.where(labels, 1, 1000))[:, None]
+    cutoffs = bl.boundary_band(PluginQDA().fit(table, labels)).cutoffs
+    assert_allclose([cutoff.estimate for cutoff in cutoffs], [366.3, 373.7], atol=1.5)
+
+
 def test_a_cutoff_in_doubt_is_unbounded():
     table, labels = simulate((10, 10), 1, distance=0)
     cutoffs = bl.boundary_band(BayesianQDA(0).fit(table, labels)).cutoffs
@@ -173,8 +180,9 @@ def test_student_rows_pass_the_student_models_checks(model):
 def test_skew_is_sent_to_the_stack_whose_heaviest_member_is_checked():
     table, labels = simulate((300, 300), distance=1)
     table = np.exp(table / 3)
-    checks = bl.check_assumptions(BayesianLDA().fit(table, labels), table, labels)
-    assert checks.remedy == "BayesianStack()"
+    for tails in ("normal", "student"):
+        checks = bl.check_assumptions(BayesianLDA(tails=tails).fit(table, labels), table, labels)
+        assert checks.remedy == "BayesianStack()"
     stack = small_stack().fit(table, labels)
     checks = bl.check_assumptions(stack, table, labels)
     assert (checks.member, checks.remedy) == (stack.weights_.idxmax(), None)

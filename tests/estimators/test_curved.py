@@ -122,17 +122,23 @@ def test_student_tails_keep_their_rows_for_batches_but_not_in_the_file(tmp_path)
         fit.fit(np.ones((100_001, 2)), np.arange(100_001) % 2)
 
 
-def test_a_loaded_qda_takes_more_batches(tmp_path):
-    BayesianQDA(0.5).fit(X[::2], Y[::2]).save(tmp_path / "fit.nc")
-    resumed = load(tmp_path / "fit.nc").partial_fit(X[1::2], Y[1::2])
-    expected = BayesianQDA(0.5).fit(X, Y).predict_proba(X)
-    assert_allclose(resumed.predict_proba(X), expected, atol=1e-6)
+def test_a_loaded_qda_refuses_batches_that_would_hide_its_ties_and_pooling(tmp_path):
+    BayesianQDA(draws=400).fit(X, Y).save(tmp_path / "fit.nc")
+    with pytest.raises(ValueError, match="cannot continue.*BayesianQDA"):
+        load(tmp_path / "fit.nc").partial_fit(X[:1], Y[:1])
 
 
-def test_draws_of_your_own_model_make_a_fit():
-    fit = BayesianQDA(0.5, "student", draws=400).fit(X, Y)
-    again = BayesianQDA.from_idata(fit.idata_, X, Y, tails="student")
+@pytest.mark.parametrize("model", [*MODELS, BayesianQDA(1)])
+def test_draws_of_your_own_model_make_a_fit(model):
+    fit = clone(model).fit(X, Y)
+    again = type(model).from_idata(fit.idata_, X, Y)
     assert_allclose(again.predict_proba(X), fit.predict_proba(X), atol=1e-6)
+
+
+def test_sampling_weights_on_equal_rows_do_not_pass_for_one_heavy_row():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    scores = rng.binomial(4, 0.4 + 0.2 * labels)[:, None]
+    assert BayesianQDA(0.5).fit(scores, labels, rng.uniform(0.5, 1.5, 400)).widening_ < 1.2
 
 
 def test_changed_priors_equal_fixed_ones():

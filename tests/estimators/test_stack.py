@@ -142,6 +142,26 @@ def test_a_member_that_mixes_slowly_gives_way(monkeypatch):
     assert stack.weights_.filter(regex="QDA|Student").sum() == 0
 
 
+@pytest.mark.parametrize("weights", [None, np.linspace(0.9, 1.1, 400)])
+def test_held_out_losses_are_fair_on_a_table_of_few_distinct_rows(weights):
+    labels = np.arange(400) % 2
+    flags = (np.random.default_rng(0).random(400) < 0.1 + 0.4 * labels)[:, None]
+    stack = BayesianStack([BayesianLDA()]).fit(flags, labels, weights)
+    in_sample = log_loss(labels, stack.predict_proba(flags))
+    assert in_sample < stack.summary()["log_loss"].item() + 0.005 < in_sample + 0.03
+
+
+def test_a_power_that_flattens_a_column_is_named():
+    stack = BayesianStack([make_pipeline(PowerTransformer(), BayesianLDA())])
+    with pytest.raises(ValueError, match="column 'x0' constant.*StandardScaler"):
+        stack.fit(SKEWED + np.array([1e6, 0, 0]), Y)
+
+
+def test_a_member_that_has_not_converged_is_named():
+    with pytest.warns(bl.ConvergenceWarning, match="in 'short'"):
+        BayesianStack({"short": BayesianQDA(0, draws=10), "long": BayesianQDA(0)}).fit(X, Y)
+
+
 def test_a_lone_row_is_a_class():
     table, labels = simulate((20, 20, 1))
     assert small_stack().fit(table, labels).predict_proba(table[-1:])[0, 2] > 0.05

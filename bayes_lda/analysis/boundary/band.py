@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_lda.analysis.boundary.bounds import fitted_margins, margin_bounds
-from bayes_lda.analysis.boundary.cutoffs import curved_cutoffs, linear_cutoff
+from bayes_lda.analysis.boundary.cutoffs import curved_cutoffs, linear_cutoff, search_grid
 from bayes_lda.analysis.boundary.plane import View, fisher_view, slice_view
 from bayes_lda.analysis.inputs import fit_of
 from bayes_lda.data.units import Units
@@ -186,7 +186,8 @@ def boundary_band(
         if isinstance(flat, LinearScorer):
             cutoffs = [linear_cutoff(flat, centre[0], sds[0], threshold, prob, factor)]
         else:
-            cutoffs = curved_cutoffs(flat, axes[0][0], axes[0][-1], threshold, prob, factor)
+            line = search_grid(axes[0][0], axes[0][-1], centroids, class_sds)
+            cutoffs = curved_cutoffs(flat, line, threshold, prob, factor)
     if len(axes) == 1 and not isinstance(draws, MixedDraws):
         densities = _densities(axes[0], centroids, class_sds, draws.typical_degrees)
     return BoundaryBand(

@@ -12,7 +12,7 @@ from bayes_lda.draws.scorer import Scorer
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import Interval, widened_bounds
 
-_SEARCH_POINTS = 257
+_SEARCH_POINTS, _CLASS_POINTS, _CLASS_SDS = 201, 41, 8
 
 
 def linear_cutoff(
@@ -54,17 +54,22 @@ def linear_cutoff(
     return Interval.around(estimate, ends, prob)
 
 
+def search_grid(low: float, high: float, centroids: Floats, sds: Floats) -> Floats:
+    """Points from ``low`` to ``high``, with more about each class, however narrow it is."""
+    near = centroids + sds * np.linspace(-_CLASS_SDS, _CLASS_SDS, _CLASS_POINTS)
+    return np.union1d(np.linspace(low, high, _SEARCH_POINTS), np.clip(near, low, high))
+
+
 def curved_cutoffs(
-    flat: Scorer, low: float, high: float, threshold: float, prob: float, factor: float
+    flat: Scorer, grid: Floats, threshold: float, prob: float, factor: float
 ) -> list[Interval]:
-    """Each crossing from ``low`` to ``high``, with the stretch of the band that holds it.
+    """Each crossing between points of the ``grid``, with the stretch of the band that holds it.
 
     A bound is infinite where that stretch runs on past an end.
     """
     from scipy.optimize import brentq
 
-    grid = np.linspace(low, high, _SEARCH_POINTS)
-    tolerance = 1e-8 * (high - low)
+    tolerance = 1e-10 * np.ptp(grid)
 
     def clearance(points: Floats) -> Floats:
         """Positive outside the band."""

@@ -6,6 +6,7 @@ predictive checks, which err towards passing.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -181,15 +182,14 @@ def check_assumptions(
     )
 
     sizes, by_class = np.bincount(places), not draws.shares_covariance
+    of_rows = partial(measure, sizes=sizes, by_class=by_class, student=bool(draws.typical_degrees))
     try:
-        measured = [measure(rows[positions], sizes, by_class)]
+        measured = [of_rows(rows[positions])]
     except np.linalg.LinAlgError:
         raise ValueError("The complete rows have a singular covariance.") from None
     with progress_bar("Replicating", _REPLICATES) as bar:
         for _ in range(_REPLICATES):
-            measured.append(
-                measure(_replicate(draws, present, sizes, numeric, rng), sizes, by_class)
-            )
+            measured.append(of_rows(_replicate(draws, present, sizes, numeric, rng)))
             bar.update()
     results = Statistics(*map(np.array, zip(*measured, strict=True)))
 
@@ -229,7 +229,7 @@ def _sampled(rows: Floats, codes: Indices, n_classes: int, rng: np.random.Genera
 def _replicate(
     draws: Draws, classes: Indices, sizes: Indices, columns: Indices, rng: np.random.Generator
 ) -> Floats:
-    """Rows about zero under one draw. A shared covariance would change no statistic's law."""
+    """Rows about zero under one draw. With normal LDA, its covariance would change no law."""
     rows = rng.standard_normal((sizes.sum(), len(columns)))
     if isinstance(draws, LinearDraws):
         return rows
@@ -237,11 +237,10 @@ def _replicate(
     if isinstance(draws, CurvedDraws) and draws.degrees is not None:
         degrees = draws.degrees[draw]
         rows /= np.sqrt(rng.chisquare(degrees, (len(rows), 1)) / degrees)
-    if draws.shares_covariance:
-        return rows
     for k, own in zip(classes, np.split(rows, sizes.cumsum()[:-1]), strict=True):
         if isinstance(draws, CurvedDraws):
-            matrix = draws.Sigma[draw, k] / np.outer(draws.units.scale, draws.units.scale)
+            matrix = draws.Sigma[draw, 0 if draws.shares_covariance else k]
+            matrix = matrix / np.outer(draws.units.scale, draws.units.scale)
         else:
             matrix = draws.class_covariances[k].dense()
         own[:] = own @ np.linalg.cholesky(matrix[np.ix_(columns, columns)]).T

@@ -12,7 +12,7 @@ _TINY = 1e-300
 
 
 class Statistics(NamedTuple):
-    """The first three are unchanged by any linear map of the features and any shift of a class.
+    """For normal tails, the first three are unchanged by linear maps, and by shifts of a class.
 
     Attributes
     ----------
@@ -34,8 +34,11 @@ class Statistics(NamedTuple):
     kurtoses: Floats
 
 
-def measure(rows: Floats, sizes: Indices, by_class: bool) -> Statistics:
-    """For rows sorted by class. If ``by_class``, shape is judged in each class's own metric."""
+def measure(rows: Floats, sizes: Indices, by_class: bool, student: bool) -> Statistics:
+    """For rows sorted by class. If ``by_class``, shape is judged in each class's own metric.
+
+    Under ``student`` tails a few far rows would drown any skew, so the bulk's is taken.
+    """
     starts = np.cumsum(sizes) - sizes
     dofs = sizes - 1
     p = rows.shape[1]
@@ -59,6 +62,8 @@ def measure(rows: Floats, sizes: Indices, by_class: bool) -> Statistics:
     relative = squares / np.repeat(np.maximum(class_means(squares), _TINY), sizes)
     kurtosis = np.mean(relative**2)
     skewness = np.linalg.norm(relative**1.5 / np.sqrt(np.maximum(squares, _TINY)) @ white)
+    if student:
+        skewness = np.linalg.norm(bulk_skews(rows, sizes))
 
     cell_squares = residuals * residuals
     variances = np.maximum(class_means(cell_squares), 1e-30)

@@ -118,9 +118,10 @@ def _of_class_estimates(fit: Fit, method: ClassPlugIn) -> Tails:
     moments = fit.training.moments
     dofs = method.class_dofs(moments)
     if (short := dofs < moments.n_features).any():
+        pooling = "pooling=1, or " if moments.dof >= moments.n_features else ""
         raise ValueError(
-            f"Typicality needs more rows than features behind each covariance, which class "
-            f"{listing(fit.training.classes[short])} lacks. Raise pooling, or use BayesianQDA."
+            "Typicality needs more rows than features behind each covariance, and there are too "
+            f"few in class {listing(fit.training.classes[short])}. Use {pooling}BayesianQDA."
         )
     unbiasing = dofs / (dofs + 1) if method.covariance == "mle" else 1
 

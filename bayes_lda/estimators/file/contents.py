@@ -56,8 +56,7 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "extras": list(estimate.extras),
     }
     batches = None
-    # Rows are individual records, not summaries, so a table that needs any stays out of the file.
-    if fit.table is not None and not (fit.table.has_gaps or fit.table.sample.keeps_all):
+    if fit.table is not None and not _needs_rows(fit.table, fit):
         groups["batches"] = _moment_arrays(fit.table.complete)
         batches = _described(fit.table)
         if fit.table.parts:
@@ -113,6 +112,14 @@ def load(path: str | PathLike[str]) -> Any:
             return _with_extras(decode(document), tree)
         except UNREADABLE as error:
             raise damaged(path, error) from error
+
+
+def _needs_rows(table: Table, fit: Fit) -> bool:
+    """Whether further batches would. Rows are individual records, and stay out of the file."""
+    # A posterior with class covariances reads them for its ties and its pooling.
+    return (
+        table.has_gaps or table.sample.keeps_all or (bool(table.parts) and fit.draws.is_posterior)
+    )
 
 
 def _with_extras(contents: dict[str, Any], tree: Any) -> Any:
