@@ -148,6 +148,12 @@ def test_changed_priors_equal_fixed_ones():
     assert_array_equal(changed.predict_proba(X), fixed.predict_proba(X))
 
 
+def test_empty_rows_under_fixed_priors_leave_the_widening_finite():
+    table = X.copy()
+    table[::5] = np.nan
+    assert 1 <= BayesianQDA(0.5, priors=[1 / 3] * 3).fit(table, Y).widening_ < 1.5
+
+
 def test_a_tight_prior_decides_the_means():
     prior = LKJPrior(mean=[[5], [6], [7]], mean_scale=1e-3)
     fit = BayesianQDA(0.5, "student", parameter_prior=prior).fit(X[:, :1], Y)

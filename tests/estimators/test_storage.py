@@ -128,10 +128,16 @@ def test_files_of_format_1_still_open(name, tmp_path):
     assert_array_equal(load(tmp_path / "again.nc").predict_proba(rows), fit.predict_proba(rows))
 
 
-@pytest.mark.parametrize("name", ["plugin", "bayesian", "conjugate"])
-def test_files_of_format_2_still_open(name):
-    expected = json.loads((FIXTURES / "format_2.json").read_text())
-    fit = load(FIXTURES / f"format_2_{name}.nc")
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [
+        *((2, name) for name in ("plugin", "bayesian", "conjugate")),
+        *((3, name) for name in ("plugin_qda", "student_qda", "stack")),
+    ],
+)
+def test_files_of_later_formats_still_open(version, name):
+    expected = json.loads((FIXTURES / f"format_{version}.json").read_text())
+    fit = load(FIXTURES / f"format_{version}_{name}.nc")
     rows = pd.DataFrame(expected["rows"])[: len(expected[name])]
     assert fit.features_ == ["a", "b", "sum", "site=south", "site=west"]
     assert_allclose(fit.predict_proba(rows), expected[name], atol=1e-6)

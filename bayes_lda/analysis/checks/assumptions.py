@@ -19,8 +19,8 @@ from bayes_lda.analysis.checks.faults import (
     shape_fault,
     shape_flaw,
 )
+from bayes_lda.analysis.checks.replicates import replicate, sample_rows
 from bayes_lda.analysis.checks.statistics import (
-    SPARE_ROWS,
     Statistics,
     bulk_skews,
     deviations,
@@ -29,11 +29,8 @@ from bayes_lda.analysis.checks.statistics import (
 from bayes_lda.analysis.inputs import fit_of, generator
 from bayes_lda.data.containers import row_index
 from bayes_lda.data.distributed import paired
-from bayes_lda.draws.base import Draws
-from bayes_lda.draws.curved import CurvedDraws
-from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.mixed import MixedDraws
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import Interval, quantiles, tails
 from bayes_lda.support.printing import Printable, Section
 from bayes_lda.support.progress import progress_bar
@@ -41,7 +38,6 @@ from bayes_lda.support.randomness import RandomState
 
 LEVEL = 0.01
 _REPLICATES = 499
-_MOST_ROWS = 1000  # of each class; more would only detect departures too small to matter
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -172,7 +168,7 @@ def check_assumptions(
     if not len(numeric):
         raise ValueError("The checks are of numeric columns, and this fit has only categories.")
     rows = draws.units.standardise(values)[:, numeric]
-    positions = _sampled(rows, codes, draws.n_classes, rng)
+    positions = sample_rows(rows, codes, draws.n_classes, rng)
     present, places = np.unique(codes[positions], return_inverse=True)
     index = row_index(X)
     names = Names(
@@ -189,7 +185,7 @@ def check_assumptions(
         raise ValueError("The complete rows have a singular covariance.") from None
     with progress_bar("Replicating", _REPLICATES) as bar:
         for _ in range(_REPLICATES):
-            measured.append(of_rows(_replicate(draws, present, sizes, numeric, rng)))
+            measured.append(of_rows(replicate(draws, present, sizes, numeric, rng)))
             bar.update()
     results = Statistics(*map(np.array, zip(*measured, strict=True)))
 
@@ -210,38 +206,3 @@ def check_assumptions(
         remedy(fit, not covariance.ok, None if shape.ok else flaw),
         member,
     )
-
-
-def _sampled(rows: Floats, codes: Indices, n_classes: int, rng: np.random.Generator) -> Indices:
-    """The positions of the complete rows to check, sorted by class."""
-    complete = ~np.isnan(rows).any(axis=1)
-    members = [np.flatnonzero(complete & (codes == k)) for k in range(n_classes)]
-    members = [rng.permutation(own)[:_MOST_ROWS] for own in members if len(own) > 1]
-    p = rows.shape[1]
-    if len(members) < 2 or sum(map(len, members)) < p + len(members) + SPARE_ROWS:
-        raise ValueError(
-            f"The checks need at least {p + n_classes + SPARE_ROWS} complete rows for {p} "
-            f"features, with two classes of two or more; there are {complete.sum()}."
-        )
-    return np.concatenate(members)
-
-
-def _replicate(
-    draws: Draws, classes: Indices, sizes: Indices, columns: Indices, rng: np.random.Generator
-) -> Floats:
-    """Rows about zero under one draw. With normal LDA, its covariance would change no law."""
-    rows = rng.standard_normal((sizes.sum(), len(columns)))
-    if isinstance(draws, LinearDraws):
-        return rows
-    draw = rng.integers(len(draws))
-    if isinstance(draws, CurvedDraws) and draws.degrees is not None:
-        degrees = draws.degrees[draw]
-        rows /= np.sqrt(rng.chisquare(degrees, (len(rows), 1)) / degrees)
-    for k, own in zip(classes, np.split(rows, sizes.cumsum()[:-1]), strict=True):
-        if isinstance(draws, CurvedDraws):
-            matrix = draws.Sigma[draw, 0 if draws.shares_covariance else k]
-            matrix = matrix / np.outer(draws.units.scale, draws.units.scale)
-        else:
-            matrix = draws.class_covariances[k].dense()
-        own[:] = own @ np.linalg.cholesky(matrix[np.ix_(columns, columns)]).T
-    return rows

@@ -5,25 +5,24 @@ Format 3 only adds to format 2, so one reader serves both.
 """
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from bayes_lda.data.moments import Moments
-from bayes_lda.data.relations import Relations
-from bayes_lda.data.rows import ScaledRows
-from bayes_lda.data.sample import RowSample
-from bayes_lda.data.schema import Schema
 from bayes_lda.data.table import Table
-from bayes_lda.data.training import Training
-from bayes_lda.data.units import Units
-from bayes_lda.data.weights import WeightSums
-from bayes_lda.draws.base import Variables
 from bayes_lda.estimators.file import format_1
 from bayes_lda.estimators.file.container import UNREADABLE, damaged, open_tree, write_tree
 from bayes_lda.estimators.file.settings import decode, encode_each
+from bayes_lda.estimators.file.tables import (
+    class_arrays,
+    describe,
+    moment_arrays,
+    restore_table,
+    restore_training,
+    training_arrays,
+)
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.diagnostics import Diagnostics
@@ -46,7 +45,7 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
     constants = fit.draws.constants().items()
     groups = {
         "density": {name: value for name, value in constants if "sample" not in value[0]},
-        "training": _training_arrays(training),
+        "training": training_arrays(training),
     }
     contents = {
         "method": fit.method,
@@ -57,15 +56,15 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
     }
     batches = None
     if fit.table is not None and not _needs_rows(fit.table, fit):
-        groups["batches"] = _moment_arrays(fit.table.complete)
-        batches = _described(fit.table)
+        groups["batches"] = moment_arrays(fit.table.complete)
+        batches = describe(fit.table)
         if fit.table.parts:
-            groups["batches"] |= _class_arrays(fit.table)
+            groups["batches"] |= class_arrays(fit.table)
     document = encode_each(contents) | {
         "estimator": kind,
         "parameters": encode_each(parameters),
         "chosen": encode_each(estimate.chosen),
-        "training": _described(training.table),
+        "training": describe(training.table),
         "batches": batches,
         "diagnostics": estimate.diagnostics and encode_each(asdict(estimate.diagnostics)),
     }
@@ -145,7 +144,7 @@ def _arrays(tree: Any) -> Groups:
 
 
 def _estimator(contents: dict[str, Any], groups: Groups) -> Any:
-    training = _training(groups["training"], contents["training"])
+    training = restore_training(groups["training"], contents["training"])
     arrays = groups["posterior"] | groups.get("posterior_thinned", {}) | groups["density"]
     estimate = Estimate(
         draws=KINDS[contents["density"]].restore(training.units, arrays),
@@ -156,98 +155,10 @@ def _estimator(contents: dict[str, Any], groups: Groups) -> Any:
         labels=contents.get("labels", {}),
         widening=contents["widening"],
     )
-    table = contents["batches"] and _table(
+    table = contents["batches"] and restore_table(
         groups["batches"], contents["batches"], estimate.widening
     )
     method = contents["method"]
     n_components = contents["n_components"]
     fit = Fit(table, training, method, estimate, n_components)
     return KINDS[contents["estimator"]](**contents["parameters"]).hold(fit)
-
-
-def _moment_arrays(moments: Moments) -> Variables:
-    return {
-        "counts": (("class",), moments.counts),
-        "means": (("class", "feature"), moments.means),
-        "scatter_root": (("root_row", "feature"), moments.root),
-    }
-
-
-def _class_arrays(table: Table) -> Variables:
-    roots = [part.complete.root for part in table.parts]
-    return {
-        "class_roots": (("class_root_row", "feature"), np.vstack(roots)),
-        "class_root_rows": (("class",), np.array([len(root) for root in roots])),
-    }
-
-
-def _parts(table: Table, arrays: dict[str, np.ndarray]) -> tuple[Table, ...]:
-    """Each class's own table, from ``_class_arrays``."""
-    moments, p = table.complete, table.n_features
-    roots = np.split(arrays["class_roots"], arrays["class_root_rows"].cumsum()[:-1])
-    blank = replace(table, incomplete=ScaledRows.none(1, p), sample=RowSample.none(p))
-    return tuple(
-        replace(
-            blank,
-            classes=table.classes[[k]],
-            complete=Moments(moments.counts[[k]], moments.means[[k]], root),
-        )
-        for k, root in enumerate(roots)
-    )
-
-
-def _described(table: Table) -> dict[str, Any]:
-    schema, weights = table.schema, table.weights
-    description = {
-        "columns": schema.columns,
-        "naming": schema.naming,
-        "rounding": schema.rounding,
-        "levels": schema.levels,
-        "drops_first": schema.drops_first,
-        "ordered_labels": schema.ordered_labels,
-        "classes": table.classes,
-        "expected_classes": table.expected,
-        "weights": [weights.rows, weights.total, weights.squares, weights.whole],
-    }
-    return encode_each(description)
-
-
-def _table(arrays: dict[str, np.ndarray], described: dict[str, Any], widening: float = 1) -> Table:
-    names = ("columns", "naming", "rounding", "levels", "drops_first", "ordered_labels")
-    moments = Moments(arrays["counts"], arrays["means"], arrays["scatter_root"])
-    table = Table(
-        schema=Schema(*(described[name] for name in names)),
-        classes=described["classes"],
-        complete=moments,
-        incomplete=ScaledRows.none(*moments.means.shape),
-        weights=WeightSums(*described["weights"]),
-        sample=RowSample.none(moments.n_features, earlier=moments.n * widening**2),
-        expected=described["expected_classes"],
-    )
-    return replace(table, parts=_parts(table, arrays)) if "class_roots" in arrays else table
-
-
-def _training_arrays(training: Training) -> Variables:
-    units, relations = training.units, training.relations
-    return _moment_arrays(training.moments) | {
-        "observed_means": (("class", "feature"), training.observed_means),
-        "kept": (("feature",), units.kept),
-        "centre": (("feature",), units.centre),
-        "scale": (("feature",), units.scale),
-        "relation_weights": (("relation", "column"), relations.weights),
-        "relation_totals": (("relation",), relations.totals),
-        "determined": (("relation",), relations.determined),
-        "constant": (("constant_column",), relations.constant),
-        "stand_ins": (("column",), relations.stand_ins),
-        "gap_covariance": (("gap", "gap_bis"), training.gap_covariance),
-    }
-
-
-def _training(arrays: dict[str, np.ndarray], described: dict[str, Any]) -> Training:
-    table = _table(arrays, described)
-    units = Units(len(arrays["stand_ins"]), arrays["kept"], arrays["centre"], arrays["scale"])
-    names = ("relation_weights", "relation_totals", "determined", "constant", "stand_ins")
-    relations = Relations(*(arrays[name] for name in names))
-    observed_means = arrays["observed_means"]
-    gap_covariance = arrays["gap_covariance"]
-    return Training(table, units, table.complete, observed_means, relations, gap_covariance)
