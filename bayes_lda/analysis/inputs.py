@@ -16,8 +16,9 @@ from bayes_lda.support.randomness import RandomState, as_seed
 def fit_of(estimator: Any) -> Fit:
     if not isinstance(estimator, BaseLDA):
         raise TypeError(
-            f"Expected a fitted bayes_lda estimator; got {type(estimator).__name__}. From a "
-            "pipeline, pass its last step, with rows transformed by the steps before it."
+            f"Expected a fitted bayes_lda estimator; got {type(estimator).__name__}. To score a "
+            "pipeline, use sklearn.model_selection.cross_val_predict, which refits all its steps. "
+            "To plot or describe one, pass its last step and the transformed rows."
         )
     return estimator.fit_
 

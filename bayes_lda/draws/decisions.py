@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import NotEnoughDataError, as_numbers
+from bayes_lda.draws.scorer import log_odds_against_rest
 from bayes_lda.support.arrays import Floats, Indices, Labels
 from bayes_lda.support.printing import listing
 
@@ -58,16 +59,39 @@ def check_threshold(threshold: float, n_classes: int) -> None:
         raise ValueError(f"threshold must be a finite number on the log-odds; got {threshold!r}.")
     if threshold and n_classes != 2:
         raise ValueError(
-            f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors."
+            f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors, or in "
+            "predict name one class as positive."
         )
 
 
-def decide(scores: Floats, classes: Labels, threshold: float | None, costs: Any) -> Indices:
+def positive_position(classes: Labels, positive: Any) -> int:
+    """Which class is scored against the rest: by default the second of two."""
+    if positive is None and len(classes) == 2:
+        return 1
+    if positive not in (labels := classes.tolist()):
+        raise ValueError(
+            f"positive must name the class to score against the rest, one of {listing(classes)}; "
+            f"got {positive!r}."
+        )
+    return labels.index(positive)
+
+
+def decide(
+    scores: Floats, classes: Labels, threshold: float | None, costs: Any, positive: Any
+) -> Indices:
     """Choose each row's class from its log probabilities, known up to a constant."""
+    if positive is not None and threshold is None:
+        raise ValueError("positive names the class that a threshold is for, so give threshold too.")
     if costs is not None:
         if threshold is not None:
             raise ValueError("Give threshold or costs, not both: costs imply a threshold.")
         return (softmax(scores, axis=1) @ _as_costs(costs, classes)).argmin(axis=1)
+    if positive is not None and threshold is not None:
+        check_threshold(threshold, n_classes=2)
+        k = positive_position(classes, positive)
+        others = np.delete(np.arange(len(classes)), k)
+        likeliest_other = others[scores[:, others].argmax(axis=1)]
+        return np.where(log_odds_against_rest(scores, k) > threshold, k, likeliest_other)
     threshold = 0.0 if threshold is None else threshold
     check_threshold(threshold, len(classes))
     if len(classes) == 2:

@@ -28,7 +28,9 @@ class BaseLDA(
     For a posterior, estimates are posterior means.
     """
 
-    def predict(self, X: Any, threshold: float | None = None, costs: Any = None) -> Labels:
+    def predict(
+        self, X: Any, threshold: float | None = None, costs: Any = None, positive: Any = None
+    ) -> Labels:
         """Classify rows: by default as the most probable class.
 
         Parameters
@@ -36,10 +38,14 @@ class BaseLDA(
         X : array or frame of shape (rows, features)
             Missing cells are marginalised, here and in every other method.
         threshold : float, optional
-            With two classes, predict ``classes_[1]`` where its log-odds exceed this.
+            Predict the positive class where its log-odds exceed this, and elsewhere the most
+            probable of the others.
         costs : (classes, classes) array, or frame indexed by label, optional
             ``costs[i][j]`` is the cost of predicting class j when the truth is class i. Predicts
             the class of least expected cost.
+        positive : label, optional
+            The class that ``threshold`` is for, as in ``operating_point``; by default the second
+            of two.
 
         Returns
         -------
@@ -53,7 +59,7 @@ class BaseLDA(
         if costs is not None and not isinstance(costs, pd.DataFrame):
             refuse_own_order(self.fit_.training, "costs", "a frame indexed by label")
         scores = self._scores(X)
-        return self.classes_[decide(scores, self.classes_, threshold, costs)]
+        return self.classes_[decide(scores, self.classes_, threshold, costs, positive)]
 
     def predict_proba(self, X: Any) -> Floats:
         """Class probabilities, averaged over a posterior's draws (eq. 4).

@@ -21,6 +21,7 @@ from bayes_lda import (
     canonical,
     load,
     loo,
+    operating_point,
 )
 from tests.helpers import simulate, z_limit
 
@@ -166,6 +167,19 @@ def test_costs_choose_the_least_expected_cost(make):
     assert_array_equal(fit.predict(X, costs=pd.DataFrame(costs).iloc[::-1, [1, 2, 0]]), expected)
 
 
+@pytest.mark.parametrize("labels", [Y, Y > 0])
+def test_a_printed_operating_point_deploys_for_any_positive_class(labels):
+    fit = PluginLDA().fit(X, labels)
+    for positive in fit.classes_.tolist():
+        point = operating_point(fit, X, labels, threshold=1.5, positive=positive)
+        call = repr(point).rpartition("this is ")[2]
+        predicted = eval(f"fit.{call}")
+        assert (predicted == positive).sum() == point.confusion["positive"].sum()
+        assert np.mean(predicted[labels == positive] == positive) == point.sensitivity.estimate
+        unchanged = fit.predict(X) != positive
+        assert_array_equal(predicted[unchanged], fit.predict(X)[unchanged])
+
+
 def test_two_class_costs_are_a_threshold(default, default_bayes):
     by_cost = default_bayes.predict(default[2], costs=[[0, 1], [10, 0]])
     assert_array_equal(by_cost, default_bayes.predict(default[2], threshold=np.log(1 / 10)))
@@ -181,6 +195,8 @@ def test_two_class_costs_are_a_threshold(default, default_bayes):
         ({"costs": pd.DataFrame(1 - np.eye(3), index=[*"abc"])}, "index and columns"),
         ({"costs": 1 - np.eye(3), "threshold": 1}, "not both"),
         ({"threshold": 1}, "needs two classes"),
+        ({"positive": 1}, "give threshold too"),
+        ({"threshold": 1, "positive": "b"}, "positive must name"),
         ({"threshold": np.nan}, "finite number"),
         ({"threshold": "high"}, "finite number"),
     ],

@@ -53,7 +53,9 @@ class OperatingPoint(Printable):
 
     def _sections(self) -> list[Section]:
         title = f"Class {self.positive!r} at log-odds above {number(self.threshold)}"
-        return [title, self.confusion, f"{percent(self.precision.prob)} intervals", self.to_frame()]
+        call = f"predict(X, threshold={float(self.threshold)!r}, positive={self.positive!r})"
+        rates: list[Section] = [f"{percent(self.precision.prob)} intervals", self.to_frame()]
+        return [title, self.confusion, *rates, f"With a bayes_lda estimator, this is {call}"]
 
 
 def operating_point(

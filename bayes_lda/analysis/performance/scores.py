@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
+from bayes_lda.draws.decisions import positive_position
 from bayes_lda.draws.scorer import log_odds_against_rest
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.support.arrays import Floats, Indices, Labels, Mask
@@ -114,18 +115,6 @@ def score_rows(fit: Any, X: Any, y: Any, positive: Any, ranking_only: bool = Fal
             f"The classifier scored rows {listing(np.flatnonzero(np.isnan(scores)))} NaN."
         )
     return Scores(scores, truth, classes.tolist()[k], weights, left_out)
-
-
-def positive_position(classes: Labels, positive: Any) -> int:
-    """Which class is scored against the rest: by default the second of two."""
-    if positive is None and len(classes) == 2:
-        return 1
-    if positive not in (labels := classes.tolist()):
-        raise ValueError(
-            f"positive must name the class to score against the rest, one of {listing(classes)}; "
-            f"got {positive!r}."
-        )
-    return labels.index(positive)
 
 
 def log_odds(classifier: Any, X: Any, k: int, ranking_only: bool = False) -> Floats:
