@@ -35,10 +35,10 @@ class BayesianStack(Posterior):
     ----------
     estimators : list, list of (name, member) pairs, or mapping by name, optional
         Each member is a ``BayesianLDA`` or ``BayesianQDA``, alone or as in
-        ``make_pipeline(StandardScaler(), PowerTransformer(), member)``. By default: LDA under
-        both priors, Student LDA, and QDA at pooling 1/2 with both tails, each on raw and on
-        power-transformed features. Those that would be slow on the table are left out. A power
-        stays between -2 and 4, and goes on straight past the range of the training rows.
+        ``make_pipeline(StandardScaler(), PowerTransformer(), member)``. By default ten, which span
+        shared and pooled covariances, both tails, and raw and power-transformed features. Those
+        that would be slow on the table are left out. A power stays between -2 and 4, and goes on
+        straight past the range of the training rows.
     draws : int
         For each of four chains of the default members. Your own members keep theirs.
     priors, n_components
@@ -110,19 +110,17 @@ class BayesianStack(Posterior):
 
 
 def _defaults(draws: int) -> list[Candidate]:
-    models = [
-        BayesianLDA(),
-        BayesianLDA(parameter_prior=InverseWishartPrior()),
-        BayesianLDA(tails="student"),
-        BayesianQDA(pooling=0.5),
-        BayesianQDA(pooling=0.5, tails="student"),
-    ]
-    methods = [model.set_params(draws=draws)._method() for model in models]
-    return [
-        Candidate(_name(method, features), method, features)
-        for features in ("raw", "standardised power")
-        for method in methods
-    ]
+    linear = [BayesianLDA(), BayesianLDA(parameter_prior=InverseWishartPrior())]
+    curved = [BayesianQDA(0.8), BayesianQDA(0.5, "student")]
+    models = {
+        "raw": [*linear, BayesianLDA(tails="student"), *curved],
+        "standardised power": [*linear, BayesianQDA(0.5), *curved],
+    }
+    candidates = []
+    for features, own in models.items():
+        methods = (model.set_params(draws=draws)._method() for model in own)
+        candidates += [Candidate(_name(method, features), method, features) for method in methods]
+    return candidates
 
 
 def _stated(estimators: Any) -> list[Candidate]:

@@ -6,13 +6,16 @@ from bayes_lda.inference.held_out import HeldOut
 
 POOLINGS = (1.0, 0.8, 0.5, 0.2, 0.0)
 
-_COST = 1.0
-"""What full pooling must gain in the labels' total log probability. Near a tie, less pooling is
-safer: it only widens the intervals, where too much would misplace them."""
+_MOST_COST, _COST_SHARE = 1.0, 0.1
+"""What full pooling must gain in the labels' total log probability: 1, or a tenth of the total if
+that is less. Near a tie, less pooling is safer: it only widens the intervals, where too much would
+misplace them."""
 
 
 def best_pooling(held_out: HeldOut) -> float:
     """With no row to hold out, the covariance is shared."""
     if not len(held_out.counts):
         return 1.0
-    return POOLINGS[np.argmax(held_out.log_proba @ held_out.counts - _COST * np.array(POOLINGS))]
+    totals = held_out.log_proba @ held_out.counts
+    cost = min(_MOST_COST, -_COST_SHARE * totals.max())
+    return POOLINGS[np.argmax(totals - cost * np.array(POOLINGS))]

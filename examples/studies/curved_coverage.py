@@ -134,16 +134,16 @@ def noise_trial(model: str, seed: int) -> list[dict]:
     return [{"Model": model, "Mean left-out AUC": auc.estimate, "Called signal": auc.lower > 0.5}]
 
 
-def main(runs: int = 60) -> None:
+def main(runs: int = 50) -> None:
     cells = [(flaw, *shape, seed) for flaw, shape, seed in product(MATCHING, SHAPES, range(runs))]
-    trials = pd.DataFrame(gather(world_trial, [(*cell, cell[-1] < runs // 2) for cell in cells], 2))
+    trials = pd.DataFrame(gather(world_trial, [(*cell, cell[-1] < runs // 3) for cell in cells], 2))
     table = trials.groupby(["Classes", "Size"], sort=False).mean()
     table.loc[("**Mean**", ""), :] = table.mean()
     text = table.map("{:.1%}".format, na_action="ignore").fillna("")
     publish("validation.md", "curved-worlds", text.reset_index())
 
     moments = pd.DataFrame(gather(moments_trial, tasks(TABLES, (3, 10), runs // 5), 2))
-    rows = pd.DataFrame(gather(rows_trial, tasks(TABLES, (100, 1000), runs // 5), 2))
+    rows = pd.DataFrame(gather(rows_trial, tasks(TABLES, (100, 1000), runs // 8), 2))
     table = by_table(moments, TABLES).join(by_table(rows, TABLES))
     publish("validation.md", "curved-tables", formatted(table))
 

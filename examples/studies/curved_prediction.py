@@ -16,7 +16,7 @@ from examples.studies.short_runs import gather
 from examples.studies.tables import CHOSEN_ON, HELD_BACK, NARROW, UNSEEN, load, split
 
 SIZES = ("about 4p", "up to 300")
-GROUPS = {"all 20": NARROW, "chosen on": CHOSEN_ON, "held back": HELD_BACK, "unseen": UNSEEN}
+GROUPS = {"all 20": NARROW, "chosen on": CHOSEN_ON, "held back": HELD_BACK, "8 more": UNSEEN}
 RATIOS = [
     ("stack", "logistic"),
     ("stack", "forest"),
@@ -60,7 +60,7 @@ def trial(name: str, size: str, seed: int) -> list[dict]:
     return [{"table": name, "size": size, "model": m, **result} for m, result in results.items()]
 
 
-def tails_trial(name: str, size: str, seed: int, estimator: type = BayesianLDA) -> list[dict]:
+def tails_trial(name: str, size: str, seed: int) -> list[dict]:
     """Both tails on the table's rows, with some of them spoiled, and on normal rows like them."""
     (X, y), rng = load(name), np.random.default_rng([seed, 1])
     train, test = sized_split(name, size, seed)
@@ -71,7 +71,7 @@ def tails_trial(name: str, size: str, seed: int, estimator: type = BayesianLDA) 
     tables = {"": X, ", spoiled": spoiled, ", normal rows": Population.of(X, y).normal_rows(y, rng)}
     try:
         losses = {
-            tails + kind: score(estimator(tails=tails, random_state=seed), rows, y, train, test)
+            tails + kind: score(BayesianLDA(tails=tails, random_state=seed), rows, y, train, test)
             for kind, rows in tables.items()
             for tails in ("normal", "student")
         }
@@ -99,17 +99,18 @@ def main(runs: int = 8) -> None:
     trials = pd.DataFrame(gather(trial, tasks(NARROW + UNSEEN, SIZES, runs), 2))
     ratios = ratios_by_table(trials, RATIOS)
     parts = {label: geometric_means(ratios, names) for label, names in GROUPS.items()}
-    report("curved-loss", parts | {"worst of 28": ratios.groupby("size").max()}, "Tables")
+    for label in ("all 20", "8 more"):
+        own = ratios[ratios.index.isin(GROUPS[label], level="table")]
+        parts[f"worst of {label.removeprefix('all ')}"] = own.groupby("size").max()
+    report("curved-loss", parts, "Tables")
     errors = trials.pivot_table("error", ["size", "table"], "model", sort=False)
     parts = {
         label: errors[errors.index.isin(GROUPS[label], level="table")].groupby("size").mean()
-        for label in ("all 20", "unseen")
+        for label in ("all 20", "8 more")
     }
     report("curved-errors", parts, "Tables", "{:.1%}")
 
-    parts = {}
-    for estimator, count in {BayesianLDA: runs, BayesianQDA: runs // 4}.items():
-        trials = pd.DataFrame(gather(tails_trial, tasks(NARROW, SIZES, count, estimator), 2))
-        ratios = ratios_by_table(trials, TAIL_RATIOS)
-        parts[f"`{estimator.__name__}`"] = geometric_means(ratios, NARROW)
-    report("gross-errors", parts, "Estimator")
+    trials = pd.DataFrame(gather(tails_trial, tasks(NARROW, SIZES, runs * 3 // 4), 2))
+    ratios = ratios_by_table(trials, TAIL_RATIOS)
+    parts = {"all 20": geometric_means(ratios, NARROW), "worst": ratios.groupby("size").max()}
+    report("gross-errors", parts, "Tables")

@@ -167,8 +167,7 @@ def main(runs: int = 500) -> None:
     tasks = [("nuts", [holed], runs), ("nuts", whole, runs)]
     tasks += [("gibbs", [setting], runs) for setting in SETTINGS] + [(FAULTY, ["12 rows"], runs)]
     for model in list(MODELS)[1:]:
-        tasks += [("gibbs", list(SETTINGS)[1:], runs, model), ("nuts", ["12 rows"], runs, model)]
-    tasks.append(("nuts", [holed], runs, "Student QDA"))
+        tasks += [("gibbs", ["12 rows", holed], runs, model), ("nuts", ["12 rows"], runs, model)]
     trials = pd.DataFrame(gather(ranks, tasks, 2))
     groups = trials.groupby(["Sampler", "Model", "Data"], sort=False)
     p_values = groups.agg(uniformity).sort_index(level=0, sort_remaining=False)

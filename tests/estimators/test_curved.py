@@ -11,6 +11,8 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from bayes_lda import BayesianLDA, BayesianQDA, InverseWishartPrior, LKJPrior, PluginQDA, load
+from bayes_lda.inference.held_out import HeldOut
+from bayes_lda.inference.pooling import best_pooling
 from tests.helpers import each_draw, punch, scipy_log_joint, simulate, simulate_curved, z_limit
 
 X, Y = simulate_curved()
@@ -52,6 +54,12 @@ def test_pooling_follows_the_held_out_labels():
         BayesianQDA(draws=400).fit(*simulate((60, 60), 12, seed=s)).pooling_ for s in range(5)
     ]
     assert np.median(chosen) >= 0.8
+
+
+def test_a_tiny_loss_is_not_outweighed_by_the_lean_to_less_pooling():
+    losses = np.array([[0.1], [0.2], [0.4], [0.6], [0.7]])
+    assert best_pooling(HeldOut(-losses, np.ones(1))) == 1
+    assert best_pooling(HeldOut(-losses - 50, np.ones(1))) == 0
 
 
 def test_too_many_features_for_class_covariances_give_lda_or_a_refusal():
