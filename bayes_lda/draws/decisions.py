@@ -59,8 +59,8 @@ def check_threshold(threshold: float, n_classes: int) -> None:
         raise ValueError(f"threshold must be a finite number on the log-odds; got {threshold!r}.")
     if threshold and n_classes != 2:
         raise ValueError(
-            f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors, or in "
-            "predict name one class as positive."
+            f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors, or "
+            "in predict name one class as positive."
         )
 
 

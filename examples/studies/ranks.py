@@ -140,7 +140,7 @@ def agreement(model: str, missing: float) -> list[dict]:
     X = draw_rows(draw_truth(np.bincount(y), model, rng), y, rng)
     X[rng.random(X.shape) < missing] = np.nan
     class_dof, student = MODELS[model]
-    estimator = BayesianQDA(0.5 if class_dof else 1, "student" if student else "normal")
+    estimator = BayesianQDA(0.5 if class_dof else 1, "student" if student else "normal", draws=8000)
     means, errors = [], []
     for sampler in ("gibbs", "nuts"):
         posterior = estimator.set_params(sampler=sampler, target_accept=0.95).fit(X, y).idata_
