@@ -95,7 +95,8 @@ class RawRows:
         if self.positions is None or self.weights is not None:
             return None
         n, p = len(self), self.X.shape[1]
-        size = min(self._block_rows, n)
+        # BLAS shares a larger block between cores, which costs narrow rows more than it saves.
+        size = min(max(CACHE_VALUES // 4 // p, 8 * p), n)
         # Subtracting a whole block is quicker than broadcasting a short row.
         origins = _gathered(self.X, np.full(size, self.positions[0])).astype(float)
         totals, scatter, ones = np.zeros(p), np.zeros((p, p)), np.ones(size)
@@ -108,11 +109,6 @@ class RawRows:
             scatter += shifted.T @ shifted
         scatter -= np.outer(totals, totals) / n
         return np.array([float(n)]), origins[:1] + totals / n, scatter
-
-    @property
-    def _block_rows(self) -> int:
-        p = self.X.shape[1]
-        return max(2 * CACHE_VALUES // p, 8 * p)
 
     def centred_root(self, means: Floats) -> Floats:
         root: Floats = np.empty((0, self.X.shape[1]))
@@ -129,7 +125,8 @@ class RawRows:
 
     def _blocks(self) -> Iterator[tuple[Floats, Indices, Floats, tuple[Any, Any, Any] | None]]:
         """Yield each block's complete rows of positive weight, then its incomplete ones if any."""
-        for block in blocks(len(self), self._block_rows):
+        p = self.X.shape[1]
+        for block in blocks(len(self), max(2 * CACHE_VALUES // p, 8 * p)):
             rows = block if self.positions is None else self.positions[block]
             X = self.X[block] if self.positions is None else _gathered(self.X, rows)
             codes = np.zeros(len(X), np.uint8) if self.codes is None else self.codes[rows]
