@@ -86,9 +86,9 @@ class Training:
         Where weights are counts, equal rows are joined. A sampling weight stays with its own row.
         """
         sample = self.table.sample
-        recovered = replace(sample, values=self.relations.recover(sample.values))
         if not len(sample.codes):
             return sample
+        recovered = replace(sample, values=self.relations.recover(sample.values))
         return recovered.in_order(self.units.kept, join=self.table.weights.whole)
 
     def class_rows(self, unreduced: bool) -> list[ScaledRows]:

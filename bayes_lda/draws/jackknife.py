@@ -27,7 +27,7 @@ def nearest(scores: Floats, totals: Floats) -> tuple[Indices, Indices]:
     return rows, np.array([first[rows], second[rows]])
 
 
-def row_weights(sample: RowSample, training: Training) -> Floats:
+def copy_weights(sample: RowSample, training: Training) -> Floats:
     """A count stands for so many rows of weight 1, and a sampling weight for one heavier row."""
     return np.ones(len(sample.codes)) if training.table.weights.whole else sample.weights
 
@@ -36,7 +36,7 @@ def summed_squares(
     squares: Floats, sample: RowSample, probes: Indices, training: Training
 ) -> Floats:
     """Each probe's jackknife variance, from the squared pulls (rows, probes)."""
-    own = row_weights(sample, training)
+    own = copy_weights(sample, training)
     squares = (sample.totals * own)[:, None] * squares
     # A probe stands for a new row, which has no pull on itself.
     copies = (sample.weights / own)[probes]

@@ -8,7 +8,7 @@ from bayes_lda.data.sample import RowSample
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
-from bayes_lda.draws.jackknife import nearest, row_weights, summed_squares
+from bayes_lda.draws.jackknife import copy_weights, nearest, summed_squares
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks
 from bayes_lda.support.covariance import FactoredCovariance
 
@@ -50,7 +50,8 @@ def linear_ratio(draws: Draws, training: Training) -> float:
     residuals = white - white_means[sample.codes]
 
     dof = _effective_dof(covariance, training)
-    leverage = row_weights(sample, training) * np.vecdot(residuals, residuals) / (dof + _PRIOR_ROWS)
+    distances = np.vecdot(residuals, residuals)
+    leverage = copy_weights(sample, training) * distances / (dof + _PRIOR_ROWS)
     leverage = np.minimum(leverage, _MOST_LEVERAGE)
     mean_leverage = np.average(leverage, weights=sample.totals)
     # A row hides its own pull by drawing the fit towards it. An extreme one also stands for

@@ -11,7 +11,7 @@ from bayes_lda.data.sample import RowSample
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.evaluation import evaluate, in_blocks
-from bayes_lda.draws.jackknife import PROBES, nearest, row_weights, summed_squares
+from bayes_lda.draws.jackknife import PROBES, copy_weights, nearest, summed_squares
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.linear_pulls import linear_ratio
 from bayes_lda.support.arrays import Floats
@@ -67,4 +67,4 @@ def _drawn_leverage(
     moments = training.moments
     rows = moments.n if draws.shares_covariance else moments.counts[sample.codes]
     leverage = np.sqrt(2 * variances / (rows + 2 * moments.n_features))
-    return np.minimum(row_weights(sample, training) * leverage, _MOST_LEVERAGE)
+    return np.minimum(copy_weights(sample, training) * leverage, _MOST_LEVERAGE)

@@ -10,11 +10,11 @@ from bayes_lda.data.moments import Moments
 from bayes_lda.data.reduction import Needs
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import NotEnoughDataError, check_choice
+from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.class_point import ClassPointEstimate
 from bayes_lda.inference.method import Estimate, Method
-from bayes_lda.inference.plugin import check_shrinkage
+from bayes_lda.inference.plugin import check_covariance_settings
 from bayes_lda.model.principal import linear_shrinkage
 from bayes_lda.model.priors import check_pooling
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks, triangular_root
@@ -37,9 +37,8 @@ class ClassPlugIn(Method):
     shrinkage: Any
 
     def __post_init__(self) -> None:
-        check_choice("covariance", self.covariance, ("unbiased", "mle"))
+        check_covariance_settings(self.covariance, self.shrinkage)
         check_pooling(self.pooling)
-        check_shrinkage(self.shrinkage)
 
     @property
     def needs(self) -> Needs:

@@ -40,9 +40,8 @@ class PlugIn(Method):
     shrinkage: Any
 
     def __post_init__(self) -> None:
-        check_choice("covariance", self.covariance, ("unbiased", "mle"))
+        check_covariance_settings(self.covariance, self.shrinkage)
         check_choice("solver", self.solver, ("auto", *SOLVERS))
-        check_shrinkage(self.shrinkage)
 
     @property
     def needs(self) -> Needs:
@@ -112,7 +111,9 @@ class PlugIn(Method):
         return scores
 
 
-def check_shrinkage(amount: Any) -> None:
+def check_covariance_settings(covariance: str, amount: Any) -> None:
+    """Those that both plug-in rules take: the divisor, and the ``amount`` of shrinkage."""
+    check_choice("covariance", covariance, ("unbiased", "mle"))
     if not (0 <= float(amount) <= 1 if isinstance(amount, Real) else amount in (None, "auto")):
         raise ValueError(f"shrinkage must be None, 'auto' or from 0 to 1; got {amount!r}.")
 

@@ -162,9 +162,7 @@ class Sampling(Method):
             return None
 
     def settled(self, training: Training) -> "Sampling":
-        """These settings, with the pooling chosen if it was left to the data."""
-        if self.pooling != "auto":
-            return self
+        """These settings, with a pooling chosen from the data in place of "auto"."""
         if not self.cost(training).is_affordable:
             return replace(self, pooling=1.0)
         candidates = [replace(self, pooling=amount) for amount in POOLINGS]

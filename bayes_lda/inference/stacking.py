@@ -102,11 +102,10 @@ class Stacking(Method):
     ) -> tuple[Floats, dict[int, Estimate]]:
         """Fit the members that have weight, weighing the rest anew whenever one gives way."""
         standing = np.ones(len(entries), dtype=bool)
+        weights = stacking_weights(held_out)
         estimates: dict[int, Estimate] = {}
         with progress_bar("Fitting the members", len(entries)) as bar:
             while True:
-                weights = np.zeros(len(entries))
-                weights[standing] = stacking_weights(held_out.among(standing))
                 wanted = np.flatnonzero(weights).tolist()
                 waiting = [i for i in wanted if i not in estimates]
                 if not waiting:
@@ -117,6 +116,8 @@ class Stacking(Method):
                 estimate = method.attempt(own) if may_give_way else method.estimate(own)
                 if estimate is None:
                     standing[i] = False
+                    weights[i] = 0
+                    weights[standing] = stacking_weights(held_out.among(standing))
                 else:
                     estimates[i] = replace(estimate, widening=method.widening(own, estimate))
                 bar.update()
