@@ -3,8 +3,10 @@
 import shutil
 
 from examples import (
+    biomarker_panel,
     credit_default,
     extended_model,
+    forensic_glass,
     growing_sample,
     imbalanced_decisions,
     many_classes,
@@ -15,6 +17,8 @@ from examples.common import DOCS, OUTPUT, publish
 
 if __name__ == "__main__":
     for example in (credit_default, growing_sample, many_classes, messy_table, extended_model):
+        example.main(OUTPUT)
+    for example in (biomarker_panel, forensic_glass):
         example.main(OUTPUT)
     rates = imbalanced_decisions.main(OUTPUT)
     publish("decisions.md", "rates", rates.rename_axis("Rule").reset_index())

@@ -33,7 +33,7 @@ def main(folder: Path = Path("output")) -> pd.DataFrame:
         "down-sampled majority": bl.operating_point(down_sampled, *test),
         "equal priors": bl.operating_point(bayes.with_priors([0.5, 0.5]), *test),
     }
-    rates = pd.concat({name: point.to_frame() for name, point in points.items()})
+    rates = pd.concat({name: point.to_frame()[:3] for name, point in points.items()})
     table = rates.apply(lambda r: "{:.2f} ({:.2f} to {:.2f})".format(*r), axis=1).unstack(
         sort=False
     )

@@ -9,7 +9,9 @@ import pytest
 
 import bayes_lda
 from examples import (
+    biomarker_panel,
     credit_default,
+    forensic_glass,
     growing_sample,
     imbalanced_decisions,
     many_classes,
@@ -85,6 +87,8 @@ def test_the_api_page_has_every_public_name():
         # NUTS has its own tests, and compiling two more models would add minutes.
         (lambda folder: credit_default.main(folder, "gibbs"), 4, "963   1  28   8"),
         (imbalanced_decisions.main, 1, "cannot tell them apart"),
+        (biomarker_panel.main, 1, "positive='Impaired'"),
+        (forensic_glass.main, 1, "Likelihood ratio of headlamp"),
         (growing_sample.main, 1, "log_loss"),
         (many_classes.main, 2, "Wilks' lambda"),
         (which_model.main, 1, "Try Bayesian"),

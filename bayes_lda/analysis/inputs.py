@@ -1,26 +1,16 @@
-"""Check what the analyses are given: an estimator, labelled rows and a seed."""
+"""Check what the analyses are given: the training rows, and a seed."""
 
 from typing import Any
 
 import numpy as np
 
+from bayes_lda.analysis.pipelines import fitted_steps
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.sums import membership
 from bayes_lda.data.weights import WeightSums, as_weights
-from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.randomness import RandomState, as_seed
-
-
-def fit_of(estimator: Any) -> Fit:
-    if not isinstance(estimator, BaseLDA):
-        raise TypeError(
-            f"Expected a fitted bayes_lda estimator; got {type(estimator).__name__}. To score a "
-            "pipeline, use sklearn.model_selection.cross_val_predict, which refits all its steps. "
-            "To plot or describe one, pass its last step and the transformed rows."
-        )
-    return estimator.fit_
 
 
 def training_rows(
@@ -54,5 +44,6 @@ def training_rows(
 
 def generator(estimator: Any, random_state: RandomState) -> np.random.Generator:
     """A stream apart from the sampler's, from ``random_state`` or else the fit's own seed."""
-    seed = getattr(estimator, "seed_", 0) if random_state is None else as_seed(random_state)
+    last = fitted_steps(estimator)[-1]
+    seed = getattr(last, "seed_", 0) if random_state is None else as_seed(random_state)
     return np.random.default_rng([seed, 1])

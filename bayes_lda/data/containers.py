@@ -79,6 +79,25 @@ def row_index(value: Any) -> pd.Index | None:
     return value.indexes.get(value.dims[0]) if hasattr(value, "indexes") and value.dims else None
 
 
+def row_labels(X: Any, n_rows: int, y: Any = None) -> pd.Index:
+    """The rows' own index, or their labels', or else their positions."""
+    indexes = (index for part in (X, y) if (index := row_index(part)) is not None)
+    return next(indexes, pd.RangeIndex(n_rows, name="row"))
+
+
+def is_positional(labels: pd.Index) -> bool:
+    """Whether ``row_labels`` made these up."""
+    return isinstance(labels, pd.RangeIndex) and labels.name == "row"
+
+
+def take_rows(value: Any, rows: Indices) -> Any:
+    """Some rows of whatever a scikit-learn estimator may be given, by position."""
+    value = value.to_pandas() if hasattr(value, "to_pandas") else value
+    if issparse(value):
+        return value.tocsr()[rows]
+    return value.iloc[rows] if hasattr(value, "iloc") else np.asanyarray(value)[rows]
+
+
 def misaligned(first: str, second: str) -> ValueError:
     return ValueError(
         f"{first} and {second} have the same index in different orders. To pair rows by index, "

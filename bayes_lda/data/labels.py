@@ -36,6 +36,10 @@ def label_positions(y: Any, classes: Labels, n_rows: int) -> Indices:
     return np.array([position[label] for label in found.tolist()], dtype=np.intp)[codes]
 
 
+def class_labels(classes: Labels) -> pd.Index:
+    return pd.Index(classes, name="class")
+
+
 def has_own_order(y: Any) -> bool:
     """Whether y is an ordered categorical whose order is not the sorted one."""
     if isinstance(y, pd.DataFrame):

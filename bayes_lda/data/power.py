@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import boxcox1p
+from scipy.special import boxcox1p, inv_boxcox1p
 from sklearn.preprocessing import PowerTransformer
 
 from bayes_lda.support.arrays import Floats, Indices
@@ -54,3 +54,11 @@ class Power:
         exponents = np.where(scaled < 0, 2 - self.exponents, self.exponents)
         slopes = (1 + np.abs(scaled)) ** (exponents - 1) / self.scale
         return np.sign(scaled) * boxcox1p(np.abs(scaled), exponents) + slopes * (X - inside)
+
+    def inverse(self, powered: Floats) -> Floats:
+        low, high = self(np.array([self.low, self.high]))
+        inside = np.clip(powered, low, high)
+        exponents = np.where(inside < 0, 2 - self.exponents, self.exponents)
+        scaled = np.sign(inside) * inv_boxcox1p(np.abs(inside), exponents)
+        slopes = (1 + np.abs(scaled)) ** (exponents - 1) / self.scale
+        return self.centre + self.scale * scaled + (powered - inside) / slopes

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from bayes_lda.data.containers import as_matrix, check_expansion, is_dask
 from bayes_lda.data.levels import Level, is_numeric, level_positions, levels_of, merge_levels
-from bayes_lda.support.arrays import Floats
+from bayes_lda.support.arrays import Floats, Labels
 from bayes_lda.support.printing import listing
 
 _EPSILONS = {np.dtype(kind): float(np.finfo(kind).eps) for kind in ("f2", "f4", "f8")}
@@ -79,6 +79,13 @@ class Schema:
         names = [self.columns[j] + ("" if v is None else f"={v}") for j, v in self.features]
         _refuse_repeats(names)
         return names
+
+    @property
+    def text_names(self) -> Labels:
+        """scikit-learn's ``feature_names_in_``."""
+        if self.naming != "text":
+            raise AttributeError("The columns had no names that are text.")
+        return np.array(self.columns, dtype=object)
 
     @property
     def feature_rounding(self) -> Floats:

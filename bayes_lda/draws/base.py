@@ -12,7 +12,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.distances import Metric
 from bayes_lda.draws.scorer import FunctionScorer, Scorer, SingleFunctionScorer
-from bayes_lda.support.arrays import Floats
+from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import Named
 
@@ -117,6 +117,20 @@ class Draws(Named, ABC):
     def log_density(self, seen: Seen) -> Callable[[Floats], Floats]:
         """Rows to the log joint density (rows, classes, draws) of what is seen and each class."""
         raise NotImplementedError
+
+    def simulate(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        """New rows of these classes under one draw, in standard units."""
+        means = (self.mu[draw] - self.units.centre) / self.units.scale
+        return means[codes] + self.residuals(draw, codes, rng)
+
+    def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        """Those rows less their means. This serves a point estimate of normal classes."""
+        rows = rng.standard_normal((len(codes), len(self.units.kept)))
+        if self.shares_covariance:
+            return self.covariance.power(rows, 0.5)
+        for k in np.unique(codes):
+            rows[codes == k] = self.class_covariances[k].power(rows[codes == k], 0.5)
+        return rows
 
     def thinned(self, count: int) -> Self:
         """At most ``count`` evenly spaced draws."""

@@ -10,7 +10,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Variables
 from bayes_lda.draws.linear import LinearDraws, n_scores, score_vectors
-from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
+from bayes_lda.support.arrays import CACHE_VALUES, Floats, Indices, blocks
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.randomness import wishart_root
 
@@ -49,6 +49,36 @@ class InverseWishartLaw:
             coef[block] = scale.power(product + product @ offsets.mT @ shrunk, -0.5)
         return seen.put(coef)
 
+    @property
+    def spare_dof(self) -> float:
+        """By how much the degrees of freedom exceed the size, for the matrix or any block of it."""
+        return self.dof + self.location.shape[0] - self.location.shape[1]
+
+    def draw_residuals(self, means: Floats, n_rows: int, rng: np.random.Generator) -> Floats:
+        """Normal rows under one draw of the covariance, which are jointly a matrix Student t.
+
+        That law is the same for its transpose, so the Wishart draw is of the shorter side.
+        """
+        from scipy.linalg import solve_triangular
+
+        n_classes, p = means.shape
+        short, long = sorted([n_rows, p + n_classes])
+        root = wishart_root(rng, self.spare_dof + short, short, ())
+        white = solve_triangular(root, rng.standard_normal((short, long)))
+        white = white if n_rows == short else white.T
+        offsets = self.mixing @ (means - self.location)
+        return self.scale.power(white[:, :p], 0.5) + white[:, p:] @ offsets
+
+    def draw_roots(self, means: Floats, columns: Indices, rng: np.random.Generator) -> Floats:
+        """For each draw of the means, a root of one block of a draw of the covariance."""
+        block = FactoredCovariance(self.scale.root[:, columns], self.scale.ridge)
+        half = block.power(np.eye(len(columns)), 0.5)
+        offsets = self.mixing @ (means - self.location)[..., columns]
+        stacked = np.concatenate([np.broadcast_to(half, (len(means), *half.shape)), offsets], 1)
+        size = stacked.shape[1]
+        root = wishart_root(rng, self.spare_dof + size, size, (len(means),))
+        return np.linalg.solve(root.mT, stacked)
+
 
 def _times_wishart(rng: np.random.Generator, rows: Floats, dof: float) -> Floats:
     """Draw ``rows @ W`` for W ~ Wishart(dof, I), from W's block on the span of the rows."""
@@ -74,6 +104,16 @@ class ConjugateDraws(LinearDraws):
 
     def marginal_coef(self, seen: Seen) -> Floats:
         return self.law.draw_coef(self.means, seen)
+
+    def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        means = (self.mu[draw] - self.units.centre) / self.units.scale
+        return self.law.draw_residuals(means, len(codes), rng)
+
+    def covariance_roots(
+        self, draws: Indices, columns: Indices, rng: np.random.Generator
+    ) -> Floats:
+        means = (self.mu[draws] - self.units.centre) / self.units.scale
+        return self.law.draw_roots(means, columns, rng)
 
     def constants(self) -> Variables:
         return {

@@ -12,7 +12,7 @@ from bayes_lda.data.units import Units
 from bayes_lda.draws.base import MATRIX, Draws, Variables
 from bayes_lda.draws.distances import Distances, Metric
 from bayes_lda.draws.scorer import FunctionScorer, Scorer
-from bayes_lda.support.arrays import Floats, symmetric_inverse
+from bayes_lda.support.arrays import Floats, Indices, symmetric_inverse
 from bayes_lda.support.covariance import FactoredCovariance
 
 
@@ -86,6 +86,18 @@ class CurvedDraws(Draws):
             squares=lambda X: np.tensordot(monomials(units.standardise(X)), coef, 1)
         )
         return FunctionScorer(flat.log_density(self.pi, self.degrees), len(self), self.n_classes)
+
+    def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        rows = rng.standard_normal((len(codes), len(self.units.kept)))
+        if self.degrees is not None:
+            degrees = self.degrees[draw]
+            rows /= np.sqrt(rng.chisquare(degrees, (len(rows), 1)) / degrees)
+        roots = np.linalg.cholesky(self.Sigma[draw], upper=True) / self.units.scale
+        if self.shares_covariance:
+            return rows @ roots[0]
+        for k in np.unique(codes):
+            rows[codes == k] = rows[codes == k] @ roots[k]
+        return rows
 
     def variables(self) -> Variables:
         by_class = () if self.shares_covariance else ("class",)

@@ -11,7 +11,8 @@ from scipy.special import softmax
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import NotEnoughDataError, as_numbers
 from bayes_lda.draws.scorer import log_odds_against_rest
-from bayes_lda.support.arrays import Floats, Indices, Labels
+from bayes_lda.support.arrays import Floats, Indices, Labels, Mask
+from bayes_lda.support.intervals import Interval
 from bayes_lda.support.printing import listing
 
 
@@ -54,14 +55,17 @@ def refuse_own_order(training: Training, name: str, remedy: str) -> None:
         )
 
 
-def check_threshold(threshold: float, n_classes: int) -> None:
+def as_threshold(threshold: Any, n_classes: int = 2) -> float:
+    """A number, or the estimate of a threshold that ``operating_point`` chose."""
+    threshold = threshold.estimate if isinstance(threshold, Interval) else threshold
     if not (isinstance(threshold, Real) and np.isfinite(float(threshold))):
-        raise ValueError(f"threshold must be a finite number on the log-odds; got {threshold!r}.")
+        raise ValueError(f"threshold must be a finite number; got {threshold!r}.")
     if threshold and n_classes != 2:
         raise ValueError(
             f"threshold needs two classes, and this fit has {n_classes}. Use costs or priors, or "
             "in predict name one class as positive."
         )
+    return float(threshold)
 
 
 def positive_position(classes: Labels, positive: Any) -> int:
@@ -76,9 +80,7 @@ def positive_position(classes: Labels, positive: Any) -> int:
     return labels.index(positive)
 
 
-def decide(
-    scores: Floats, classes: Labels, threshold: float | None, costs: Any, positive: Any
-) -> Indices:
+def decide(scores: Floats, classes: Labels, threshold: Any, costs: Any, positive: Any) -> Indices:
     """Choose each row's class from its log probabilities, known up to a constant."""
     if positive is not None and threshold is None:
         raise ValueError("positive names the class that a threshold is for, so give threshold too.")
@@ -86,17 +88,19 @@ def decide(
         if threshold is not None:
             raise ValueError("Give threshold or costs, not both: costs imply a threshold.")
         return (softmax(scores, axis=1) @ _as_costs(costs, classes)).argmin(axis=1)
-    if positive is not None and threshold is not None:
-        check_threshold(threshold, n_classes=2)
+    if positive is not None:
         k = positive_position(classes, positive)
-        others = np.delete(np.arange(len(classes)), k)
-        likeliest_other = others[scores[:, others].argmax(axis=1)]
-        return np.where(log_odds_against_rest(scores, k) > threshold, k, likeliest_other)
-    threshold = 0.0 if threshold is None else threshold
-    check_threshold(threshold, len(classes))
+        return flag(log_odds_against_rest(scores, k) > as_threshold(threshold), k, scores)
+    threshold = 0.0 if threshold is None else as_threshold(threshold, len(classes))
     if len(classes) == 2:
         return (scores[:, 1] - scores[:, 0] > threshold).astype(np.intp)
     return scores.argmax(axis=1)
+
+
+def flag(flagged: Mask, k: int, scores: Floats) -> Indices:
+    """Class ``k`` for the flagged rows, and for the rest the best scoring of the others."""
+    others = np.delete(np.arange(scores.shape[1]), k)
+    return np.where(flagged, k, others[scores[:, others].argmax(axis=1)])
 
 
 def _as_costs(costs: Any, classes: Labels) -> Floats:

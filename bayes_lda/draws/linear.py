@@ -11,7 +11,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws, Variables
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.support.arrays import Floats
+from bayes_lda.support.arrays import Floats, Indices
 
 
 class LinearScorer(Scorer):
@@ -86,6 +86,12 @@ class LinearDraws(Draws):
     @abstractmethod
     def marginal_coef(self, seen: Seen) -> Floats:
         """(draws, scores, features): the coefficients of eq. 8, in standard units."""
+
+    def covariance_roots(
+        self, draws: Indices, columns: Indices, rng: np.random.Generator
+    ) -> Floats:
+        """For a posterior: roots (draws, rows, columns) of a block of each draw's covariance."""
+        raise NotImplementedError
 
     def along(self, origin: Floats, steps: Floats, units: Units) -> LinearScorer:
         coef = self.coef * self.units.scale

@@ -11,7 +11,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws, Variables
 from bayes_lda.draws.scorer import FunctionScorer, Scorer
-from bayes_lda.support.arrays import Floats
+from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import KINDS
 
@@ -88,6 +88,25 @@ class MixedDraws(Draws):
             return np.concatenate([part(X) for part in parts], axis=2)
 
         return FunctionScorer(scores, len(self), self.n_classes)
+
+    def simulate(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        starts = np.cumsum([0, *(len(member.draws) for member in self.members)])
+        i = int(np.searchsorted(starts, draw, side="right")) - 1
+        member, own = self.members[i], self.members[i].draws.units
+        values = own.pad(own.restore(member.draws.simulate(draw - starts[i], codes, rng)))
+        rows = self.units.standardise(member.power.inverse(values) if member.power else values)
+        return np.where(np.isin(self.units.kept, own.kept), rows, self.mean_means[codes])
+
+    def thinned(self, count: int) -> Self:
+        count = min(count, len(self))
+        ends = np.cumsum([len(member.draws) for member in self.members])
+        counts = np.diff(np.floor(ends * count / len(self) + 0.5).astype(int), prepend=0)
+        members = [
+            replace(member, draws=member.draws.thinned(own))
+            for member, own in zip(self.members, counts, strict=True)
+            if own
+        ]
+        return replace(self, pi=np.concatenate([m.draws.pi for m in members]), members=members)
 
     def with_proportions(self, proportions: Floats) -> Self:
         members = [replace(m, draws=m.draws.with_proportions(proportions)) for m in self.members]

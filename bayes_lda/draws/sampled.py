@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bayes_lda.data.units import Units
 from bayes_lda.draws.base import MATRIX, Variables
 from bayes_lda.draws.distances import Distances, Metric
 from bayes_lda.draws.linear import LinearDraws, score_vectors
-from bayes_lda.support.arrays import STORED_VALUES, Floats, symmetric_inverse
+from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, symmetric_inverse
 from bayes_lda.support.covariance import FactoredCovariance
 
 
@@ -89,6 +89,14 @@ class SampledDraws(LinearDraws):
             pull = hidden @ pull
         marginal = coef - np.linalg.solve(block, pull).mT @ rows
         return seen.put(seen.take(marginal))  # exactly zero on what is hidden
+
+    def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
+        root = np.linalg.cholesky(self.Sigma[draw // self.stride], upper=True) / self.units.scale
+        return rng.standard_normal((len(codes), len(root))) @ root
+
+    def covariance_roots(self, draws: Indices, columns: Indices, rng: Any) -> Floats:
+        blocks = self.Sigma[np.ix_(draws // self.stride, columns, columns)]
+        return np.linalg.cholesky(blocks, upper=True) / self.units.scale[columns]
 
     def metric(self, seen: Seen) -> Metric:
         return self._distances.marginal(seen)

@@ -104,6 +104,8 @@ class SingleFunctionScorer(SingleScorer, FunctionScorer):
 
 def log_odds_against_rest(scores: Floats, k: int) -> Floats:
     """The log-odds of class ``k``, from (rows, classes) log probabilities up to a constant."""
+    if scores.shape[1] == 2:
+        return scores[:, k] - scores[:, 1 - k]
     return scores[:, k] - logsumexp(np.delete(scores, k, axis=1), axis=1)
 
 

@@ -13,8 +13,10 @@ from bayes_lda.draws.fisher import project
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.estimators.fitting import FitHolder
+from bayes_lda.estimators.simulation import simulate
 from bayes_lda.support.arrays import Floats, Labels
 from bayes_lda.support.covariance import FactoredCovariance
+from bayes_lda.support.randomness import RandomState
 
 
 class BaseLDA(
@@ -29,7 +31,7 @@ class BaseLDA(
     """
 
     def predict(
-        self, X: Any, threshold: float | None = None, costs: Any = None, positive: Any = None
+        self, X: Any, threshold: Any = None, costs: Any = None, positive: Any = None
     ) -> Labels:
         """Classify rows: by default as the most probable class.
 
@@ -37,7 +39,7 @@ class BaseLDA(
         ----------
         X : array or frame of shape (rows, features)
             Missing cells are marginalised, here and in every other method.
-        threshold : float, optional
+        threshold : float, or an operating point's ``threshold``, optional
             Predict the positive class where its log-odds exceed this, and elsewhere the most
             probable of the others.
         costs : (classes, classes) array, or frame indexed by label, optional
@@ -155,6 +157,34 @@ class BaseLDA(
         """
         return super().score(*paired(X, y, sample_weight))
 
+    def simulate(
+        self, rows: int, prior: bool = False, random_state: RandomState = None
+    ) -> tuple[Any, Labels]:
+        """Draw one value of the parameters, and then a table of new rows under it.
+
+        Parameters
+        ----------
+        rows : int
+        prior : bool
+            Take the parameters from the prior, as it was scaled to the training rows.
+        random_state : int, Generator or RandomState, optional
+            By default each call gives another table. A generator is advanced.
+
+        Returns
+        -------
+        X : array or frame of shape (rows, features)
+            With the fitted columns. A category follows its shares in the row's class, whatever the
+            other cells are.
+        y : (rows,) array of labels
+
+        Examples
+        --------
+        >>> new_X, new_y = fit.simulate(500, random_state=1)
+        >>> new_X.shape
+        (500, 4)
+        """
+        return simulate(self.fit_, rows, prior, np.random.default_rng(random_state))
+
     @property
     def classes_(self) -> Labels:
         """(classes,): the sorted labels, in the order of every class axis."""
@@ -168,10 +198,7 @@ class BaseLDA(
     @property
     def feature_names_in_(self) -> Labels:
         """The columns' names, if they were text."""
-        schema = self.fit_.training.schema
-        if schema.naming != "text":
-            raise AttributeError("The columns had no names that are text.")
-        return np.array(schema.columns, dtype=object)
+        return self.fit_.training.schema.text_names
 
     @property
     def features_(self) -> list[str]:
@@ -199,6 +226,17 @@ class BaseLDA(
         """(classes, features), or (1, features) for two classes. Zero for an ignored column."""
         coef = self.fit_.training.units.pad(linear_rule(self.fit_).coef.mean(axis=0))
         return self._among_scores(coef, 0)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """(features,): the size of the change in log-odds for one within-class sd.
+
+        With more than two classes it is the root mean square over their pairs.
+        """
+        units = self.fit_.training.units
+        coef = linear_rule(self.fit_).coef.mean(axis=0) * units.scale
+        sizes = np.abs(coef[0]) if len(coef) == 1 else np.sqrt(2 * coef.var(axis=0, ddof=1))
+        return units.pad(sizes)
 
     @property
     def intercept_(self) -> Floats:

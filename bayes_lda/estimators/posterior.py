@@ -7,16 +7,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayes_lda.data.containers import row_index
+from bayes_lda.data.containers import MAX_EXPANDED_CELLS, row_index, row_labels
 from bayes_lda.data.distributed import paired
+from bayes_lda.data.labels import class_labels
 from bayes_lda.data.training import read_table
 from bayes_lda.draws.base import MATRICES
+from bayes_lda.draws.scorer import Scorer, softmax_in_place
 from bayes_lda.draws.weights import row_weights
 from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.external import External, posterior_of, read_idata
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import LKJPrior, ParameterPrior
+from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
 from bayes_lda.support.printing import listing
 from bayes_lda.support.randomness import RandomState, as_seed
@@ -52,7 +55,45 @@ class Posterior(BaseLDA):
         widening = self.widening_
         ends = fit.evaluate(lambda own, rows: own.probability_bounds(rows, prob, widening), values)
         estimate = fit.among_classes(fit.probabilities(values), 0)
-        return Interval.around(estimate, fit.among_classes(ends, 0).swapaxes(0, 1), prob, widening)
+        bounds = fit.among_classes(ends, 0).swapaxes(0, 1)
+        labels = row_labels(X, len(values)), class_labels(self.classes_)
+        return Interval.around(estimate, bounds, prob, widening, labels)
+
+    def predict_proba_draws(self, X: Any) -> Floats:
+        """The class probabilities under each draw. ``predict_proba`` is their mean.
+
+        They are the plain posterior's, so their spread is not widened.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+            Draws x rows x classes may reach 2**27 (1 GB).
+
+        Returns
+        -------
+        (draws, rows, classes) array
+            The draws run through each chain in turn.
+
+        Examples
+        --------
+        >>> fit.predict_proba_draws(X[:2]).shape
+        (4000, 2, 3)
+        """
+        fit, values = self.fit_, self._values(X)
+        n_draws = len(fit.draws)
+        most = MAX_EXPANDED_CELLS // (n_draws * len(self.classes_))
+        if len(values) > most:
+            raise ValueError(
+                f"The draws of {len(values):,} rows would take over 1 GB. Pass up to {most:,} at a "
+                "time, or use predict_proba_interval."
+            )
+
+        def of_block(scorer: Scorer, rows: Floats) -> Floats:
+            shares = softmax_in_place(scorer.scores(rows), np.float64)
+            # Rows with gaps have only the draws whose covariance was stored.
+            return shares.repeat(-(-n_draws // scorer.n_draws), axis=2)[..., :n_draws]
+
+        return fit.among_classes(np.moveaxis(fit.evaluate(of_block, values), 2, 0), 0)
 
     @property
     def widening_(self) -> float:

@@ -5,8 +5,9 @@ much of it, and gives confident nonsense.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
@@ -49,27 +50,43 @@ class HeldOut:
         return -(self.log_proba @ self.counts) / (self.counts.sum() or np.nan)
 
 
-def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed: int) -> HeldOut:
-    """Score the table's sample of rows in stratified folds."""
+class Fold(NamedTuple):
+    """The rows to fit, and the values, classes and counts of those held out."""
+
+    number: int
+    kept: RowSample
+    values: Floats
+    codes: Indices
+    counts: Floats
+
+
+def folds(training: Training, seed: int) -> Iterator[Fold]:
+    """Stratified folds of the table's sample of rows."""
     rows = training.rows.bounded(training.moments.counts)
     copies = rows.weights.round() if training.table.weights.whole else np.ones(len(rows.codes))
     dealt = _deal(rows.codes, copies, len(training.classes), np.random.default_rng([seed, 3]))
+    for number in np.flatnonzero(dealt.any(axis=1)).tolist():
+        out = np.flatnonzero(dealt[number])
+        kept = rows.totals / copies * (copies - dealt[number])
+        counts = (rows.totals - kept)[out]
+        yield Fold(number, replace(rows, totals=kept), rows.values[out], rows.codes[out], counts)
+
+
+def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed: int) -> HeldOut:
     log_probas, counts = [np.empty((n_candidates, 0))], [np.empty(0)]
     with progress_bar("Cross-validating", FOLDS) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the folds' columns, which the user never sees
-        for fold in np.flatnonzero(dealt.any(axis=1)).tolist():
-            out = np.flatnonzero(dealt[fold])
-            kept = rows.totals / copies * (copies - dealt[fold])
+        for fold in folds(training, seed):
             try:
-                predictors = sketch(replace(rows, totals=kept), fold)
+                predictors = sketch(fold.kept, fold.number)
             except NotEnoughDataError:
                 continue
-            log_proba = np.full((n_candidates, len(out)), -np.inf)
+            log_proba = np.full((n_candidates, len(fold.codes)), -np.inf)
             for own, predict in zip(log_proba, predictors, strict=True):
                 if predict is not None:
-                    own[:] = predict(rows.values[out])[np.arange(len(out)), rows.codes[out]]
+                    own[:] = predict(fold.values)[np.arange(len(own)), fold.codes]
             log_probas.append(log_proba)
-            counts.append((rows.totals - kept)[out])
+            counts.append(fold.counts)
             bar.update()
     held_out = HeldOut(np.hstack(log_probas), np.concatenate(counts))
     return held_out.among(np.ones(n_candidates, dtype=bool))

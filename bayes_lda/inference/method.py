@@ -80,6 +80,13 @@ class Method(Named, ABC):
         """The draws for the ``index``-th of many variations on the data that gave ``first``."""
         return self.estimate(training).draws
 
+    def prior_draw(self, training: Training, estimate: Estimate, rng: np.random.Generator) -> Draws:
+        """One draw from the prior that gave ``estimate``."""
+        raise ValueError(
+            "prior=True needs a BayesianLDA or BayesianQDA that was fitted here: a plug-in fit, a "
+            "stack and a fit from from_idata have no prior of their own."
+        )
+
     def left_out_scores(
         self, training: Training, draws: Draws, X: Floats, codes: Indices, removed: Floats
     ) -> Floats:

@@ -13,6 +13,7 @@ from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import check_choice, check_count
 from bayes_lda.draws.base import Draws
+from bayes_lda.draws.conjugate import ConjugateDraws
 from bayes_lda.inference.conjugate import conjugate_draws, draw_proportions
 from bayes_lda.inference.diagnostics import MIN_ESS, diagnose
 from bayes_lda.inference.gibbs.cost import Cost
@@ -22,6 +23,7 @@ from bayes_lda.inference.gibbs.walkers import Walkers
 from bayes_lda.inference.held_out import Predictor, cross_validate, predictor
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.inference.pooling import POOLINGS, best_pooling
+from bayes_lda.inference.prior import conjugate_prior_draw, lkj_prior_draw
 from bayes_lda.model.parts import Model
 from bayes_lda.model.priors import (
     MAX_LKJ_FEATURES,
@@ -35,7 +37,7 @@ from bayes_lda.model.priors import (
     check_pooling,
 )
 from bayes_lda.model.robust import robust
-from bayes_lda.model.scaling import model_needs, scale_prior
+from bayes_lda.model.scaling import model_needs, pooled_dof, scale_prior
 from bayes_lda.support.arrays import STORED_VALUES
 
 MAX_FEATURES = {"gibbs": MAX_LKJ_FEATURES, "nuts": 100, "exact": 50_000}
@@ -141,6 +143,22 @@ class Sampling(Method):
         settled = replace(self, pooling=first.chosen.get("pooling", self.pooling))
         sampler = settled._walkers(training, 4, draws, rng)
         return sampler.run(first.diagnostics.thin, draw_proportions(training, 4 * draws, rng))
+
+    def prior_draw(self, training: Training, estimate: Estimate, rng: np.random.Generator) -> Draws:
+        draws, chosen = estimate.draws, estimate.chosen
+        pi = rng.dirichlet(np.ones(draws.n_classes)) if draws.learns_proportions else draws.pi[0]
+        if isinstance(draws, ConjugateDraws):
+            return conjugate_prior_draw(draws, training, pi, rng)
+        if not self.can_refit:
+            raise ValueError(
+                "Only PyMC can draw from your own sd_dist. Use pymc.sample_prior_predictive on "
+                "build_model."
+            )
+        model = scale_prior(chosen["parameter_prior"], training)
+        pooling = chosen.get("pooling", 1)
+        class_dof = None if pooling == 1 else pooled_dof(pooling, training.moments)
+        model = replace(model, class_dof=class_dof, student=self._is_student)
+        return lkj_prior_draw(model, training, pi, rng)
 
     def sketch(self, training: Training, index: int) -> Draws | None:
         """About a hundred draws, which are enough to score held-out rows; None if they fail."""

@@ -51,13 +51,13 @@ def scale_prior(
     stated = replace(prior, eta=eta, axes=axes)
     if pooling == 1 and tails == "normal":
         return Model(means, covariance, stated)
-    class_dof = None if pooling == 1 else _class_dof(pooling, training.moments)
+    class_dof = None if pooling == 1 else pooled_dof(pooling, training.moments)
     ties = hidden_scatter(training)
     student = tails == "student"
     return Model(means, covariance, stated, class_dof, student, ties if ties.any() else None)
 
 
-def _class_dof(pooling: float, moments: Moments) -> float:
+def pooled_dof(pooling: float, moments: Moments) -> float:
     """At pooling 1/2, the shared covariance counts for as many rows as an average class has."""
     rows = moments.counts.mean() * pooling / (1 - pooling)
     return float(rows + moments.n_features + 1)

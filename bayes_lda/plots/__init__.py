@@ -3,5 +3,15 @@
 from bayes_lda.plots.boundaries import boundary
 from bayes_lda.plots.curves import calibration, roc
 from bayes_lda.plots.reports import comparison, normality, shared_covariance
+from bayes_lda.plots.tables import confusion, explanation
 
-__all__ = ["boundary", "calibration", "comparison", "normality", "roc", "shared_covariance"]
+__all__ = [
+    "boundary",
+    "calibration",
+    "comparison",
+    "confusion",
+    "explanation",
+    "normality",
+    "roc",
+    "shared_covariance",
+]

@@ -5,24 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from bayes_lda.analysis.performance.calibration import Calibration
 from bayes_lda.analysis.performance.operating import OperatingPoint
 from bayes_lda.analysis.performance.roc import RocBand
-from bayes_lda.plots.style import (
-    BAND,
-    INK,
-    Entry,
-    axes_or_new,
-    colour,
-    extend_legend,
-    label_axes,
-    marker,
-)
+from bayes_lda.plots.legend import Entry, extend_legend, line_key, patch_key
+from bayes_lda.plots.style import BAND, INK, axes_or_new, colour, label_axes, marker, shortened
 from bayes_lda.support.intervals import Interval
-from bayes_lda.support.printing import number, percent
+from bayes_lda.support.printing import percent
 
 _CURVE = "bayes_lda curve"
 _DASHES = ("solid", "dashed", "dashdot")
@@ -58,14 +48,15 @@ def roc(
     pen: dict[str, Any] = {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
     ax.fill_between(band.fpr, band.lower, band.upper, color=colour(index), alpha=0.13, linewidth=0)
     ax.plot(band.fpr, np.transpose([band.lower, band.upper]), linewidth=0.5, alpha=0.7, **pen)
-    (line,) = ax.plot(np.append(0, band.fpr), np.append(0, band.tpr), gid=_CURVE, **pen)
-    name = band.positive if label is None else label
+    ax.plot(np.append(0, band.fpr), np.append(0, band.tpr), gid=_CURVE, **pen)
+    name = _name(band, label)
     auc = band.auc
     entries: list[Entry] = [
-        (Patch(facecolor=BAND, alpha=0.4), band.description.replace("the ", "the\n")),
-        (line, f"{name}: AUC {auc.estimate:.3f} ({auc.lower:.3f} to {auc.upper:.3f})"),
+        (patch_key(BAND, 0.4), band.description),
+        (line_key(**pen), f"{name}: AUC {auc.estimate:.3f} ({auc.lower:.3f} to {auc.upper:.3f})"),
     ]
-    for i, point in enumerate([points] if isinstance(points, OperatingPoint) else points):
+    marked = len(ax.containers)
+    for i, point in enumerate([points] if isinstance(points, OperatingPoint) else points, marked):
         hit, clear = point.sensitivity, point.specificity
         style: dict[str, Any] = {
             "color": INK,
@@ -74,10 +65,10 @@ def roc(
             "linestyle": "",
         }
         ax.errorbar(1 - clear.estimate, hit.estimate, _arms(hit), _arms(clear)[::-1], lw=1, **style)
-        text = f"log-odds above {number(point.threshold)}, with {percent(hit.prob)} intervals"
-        entries.append((Line2D([], [], **style), text))
+        text = f"{point.rule}, with {percent(hit.prob)} intervals"
+        entries.append((line_key(**style), text))
     label_axes(ax, "false positive rate (1 - specificity)", "true positive rate (sensitivity)")
-    extend_legend(ax, entries, loc="lower right")
+    extend_legend(ax, entries)
     return ax
 
 
@@ -103,17 +94,24 @@ def calibration(result: Calibration, *, label: str | None = None, ax: Axes | Non
     observed = result.observed
     style: dict[str, Any] = {"color": colour(index), "marker": marker(index)}
     ax.vlines(result.predicted, observed.lower, observed.upper, color=colour(index), linewidth=1)
-    (dots,) = ax.plot(result.predicted, observed.estimate, linestyle="", gid=_CURVE, **style)
-    name = result.positive if label is None else label
+    ax.plot(result.predicted, observed.estimate, linestyle="", gid=_CURVE, **style)
     label_axes(ax, "predicted probability", "observed frequency")
-    entry = dots, f"{name}, with {percent(observed.prob)} intervals"
-    extend_legend(ax, [entry], loc="upper left")
+    entry = (
+        line_key(linestyle="", **style),
+        f"{_name(result, label)}, with {percent(observed.prob)} intervals",
+    )
+    extend_legend(ax, [entry])
     return ax
+
+
+def _name(result: RocBand | Calibration, label: str | None) -> str:
+    name = shortened(result.positive if label is None else label, 60)
+    return f"{name}, {result.source}" if result.source else name
 
 
 def _unit_square(ax: Axes | None) -> tuple[Axes, int]:
     """The axes, and how many curves they already hold."""
-    ax = axes_or_new(ax, size=(5.2, 5.2))
+    ax = axes_or_new(ax, size=(5.2, 5))
     index = sum(line.get_gid() == _CURVE for line in ax.lines)
     if not index:
         ax.plot([0, 1], [0, 1], color=BAND, linewidth=0.8, linestyle="dotted")

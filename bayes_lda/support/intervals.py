@@ -23,6 +23,8 @@ class Interval(Printable):
         The probability that the interval claims.
     widening : float
         The factor by which it was stretched, for rows that are not normal.
+    labels : tuple of Index
+        For arrays, the names along each axis: the rows' index, the classes or the features.
     """
 
     estimate: Any
@@ -30,16 +32,24 @@ class Interval(Printable):
     upper: Any
     prob: float
     widening: float = 1.0
+    labels: tuple[pd.Index, ...] = ()
 
     @classmethod
-    def around(cls, estimate: Any, bounds: Any, prob: float, widening: float = 1.0) -> "Interval":
+    def around(
+        cls,
+        estimate: Any,
+        bounds: Any,
+        prob: float,
+        widening: float = 1.0,
+        labels: tuple[pd.Index, ...] = (),
+    ) -> "Interval":
         """Stretch the bounds to the estimate, which very skewed draws can leave outside them."""
         parts = estimate, np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate)
         a, b, c = (np.asarray(part) if np.ndim(part) else float(part) for part in parts)
-        return cls(a, b, c, prob, widening)
+        return cls(a, b, c, prob, widening, labels)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each estimate, indexed by its position.
+        """One row for each estimate, indexed by ``labels``.
 
         Returns
         -------
@@ -49,8 +59,8 @@ class Interval(Printable):
         --------
         >>> table = fit.predict_proba_interval(X[:2]).to_frame()
         """
-        shape = np.shape(self.estimate)
-        index = pd.MultiIndex.from_product(map(range, shape)) if len(shape) > 1 else None
+        labels = self.labels or tuple(map(pd.RangeIndex, np.shape(self.estimate)))
+        index = _product(labels) if labels else None
         parts = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
         return pd.DataFrame({name: np.ravel(part) for name, part in parts.items()}, index=index)
 
@@ -62,6 +72,19 @@ class Interval(Printable):
             return [number(self.estimate)]
         bounds = f"{number(self.lower)} to {number(self.upper)}"
         return [f"{number(self.estimate)} ({percent(self.prob)} interval {bounds}{note})"]
+
+
+def _product(labels: tuple[pd.Index, ...]) -> pd.Index:
+    """As ``MultiIndex.from_product``, but the levels of a rows' ``MultiIndex`` stay apart."""
+    if len(labels) == 1:
+        return labels[0]
+    positions = np.indices(tuple(map(len, labels))).reshape(len(labels), -1)
+    levels = [
+        index.get_level_values(level)[own]
+        for index, own in zip(labels, positions, strict=True)
+        for level in range(index.nlevels)
+    ]
+    return pd.MultiIndex.from_arrays(levels)
 
 
 def check_prob(prob: float) -> None:

@@ -8,8 +8,8 @@ from scipy import linalg
 from scipy.special import softmax
 
 import bayes_lda as bl
-from bayes_lda.analysis.performance.scores import placements
 from bayes_lda.support.intervals import widened_bounds
+from bayes_lda.support.metrics import placements
 from examples.studies.worlds import World
 
 type Outcome = tuple[str, float, float]
@@ -105,7 +105,7 @@ def of_classifier(world: World, fit: Any, X: np.ndarray, y: np.ndarray) -> Itera
     yield f"{prefix}AUC above chance", float(band.auc.lower > 0.5), np.nan
     yield outcome(f"{prefix}ROC band", band.lower[RATES], band.upper[RATES], curve[RATES])
     threshold = np.log(world.shares[1] / world.shares[0])
-    point = bl.operating_point(*arguments, threshold=threshold).to_frame()
+    point = bl.operating_point(*arguments, threshold=threshold).to_frame()[:3]
     hit, false_alarm = np.mean(positives > threshold), np.mean(negatives > threshold)
     # Precision is for the scored rows' proportions, which differ from the world's if forced.
     shares = np.bincount(y) / len(y) if X is not None and fit.priors else world.shares

@@ -73,7 +73,7 @@ def test_curves_and_points_share_one_legend(default, default_bayes, default_plug
     plots.roc(bl.roc_band(default_plugin, *default[2:], draws=50), label="two", ax=ax)
     legend = [text.get_text()[:8] for text in ax.get_legend().get_texts()]
     assert legend == ["95% poin", "one: AUC", "log-odds", "two: AUC"]
-    assert len({line.get_color() for line in ax.lines if line.get_gid()}) == 2
+    assert len({line.get_color() for line in ax.lines if line.get_gid() == "bayes_lda curve"}) == 2
 
 
 def test_many_classes_get_a_region_each(iris, iris_bayes):

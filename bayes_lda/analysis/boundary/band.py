@@ -1,28 +1,28 @@
 """The decision boundary, and the band of points where its place is in doubt (eq. 13, 14)."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_lda.analysis.boundary.bounds import fitted_margins, margin_bounds
-from bayes_lda.analysis.boundary.cutoffs import curved_cutoffs, linear_cutoff, search_grid
-from bayes_lda.analysis.boundary.plane import View, fisher_view, slice_view
-from bayes_lda.analysis.inputs import fit_of
-from bayes_lda.data.units import Units
+from bayes_lda.analysis.boundary.bent import bent_view
+from bayes_lda.analysis.boundary.bounds import drawn_margins, fitted_margins, margin_bounds
+from bayes_lda.analysis.boundary.cutoffs import find_cutoffs
+from bayes_lda.analysis.boundary.plane import fisher_view, slice_view
+from bayes_lda.analysis.boundary.view import View
+from bayes_lda.analysis.pipelines import Fitted
+from bayes_lda.data.labels import class_labels
 from bayes_lda.data.validation import check_count
-from bayes_lda.draws.decisions import check_threshold
-from bayes_lda.draws.linear import LinearScorer
+from bayes_lda.draws.decisions import as_threshold
 from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.support.arrays import Floats, Labels, Mask
-from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.intervals import Interval, check_prob, tails, widening_note
 from bayes_lda.support.printing import Printable, Section, number, percent
 from bayes_lda.support.student import log_student
 
-_REACH = 4.5  # within-class sds beyond the outermost class means
 _MAX_RESOLUTION = 1000
 
 
@@ -33,7 +33,8 @@ class BoundaryBand(Printable):
     Attributes
     ----------
     view : View
-        Its ``names`` label the axes, and ``held`` gives the features that a slice does not show.
+        Its ``names`` label the axes, ``held`` gives the features that a slice does not show, and
+        ``note`` says what a projection leaves out.
     axes : tuple of (points,) arrays
         The grid. In two dimensions, arrays below are indexed [first axis, second axis].
     log_odds : Interval
@@ -47,11 +48,14 @@ class BoundaryBand(Printable):
     simultaneous : bool
     classes : (classes,)
     centroids : (classes, axes)
+        NaN in a pipeline's own columns.
     centroid_roots : (classes, axes, axes)
         ``centroid + root @ u`` for unit vectors u traces the centroid's ``prob`` ellipse. NaN for
-        a plug-in fit or a stack.
+        a plug-in fit or a stack too.
     densities : (classes, points) or None
-        With one axis, each class's density along it. A stack gives none.
+        With one axis, each class's density along it. A stack or a pipeline gives none.
+    has_own_limits : bool
+        Whether they were given. If not, a plot fits the grid to its rows.
     """
 
     view: View
@@ -64,6 +68,7 @@ class BoundaryBand(Printable):
     centroids: Floats
     centroid_roots: Floats
     densities: Floats | None
+    has_own_limits: bool
 
     @property
     def cutoff(self) -> Interval | None:
@@ -91,13 +96,14 @@ class BoundaryBand(Printable):
         if not self.has_band:
             return "plug-in rule, with no band"
         note = widening_note(self.log_odds.widening)
+        note += ", given the earlier steps" if self.view.fitted.steps else ""
         if len(self.classes) > 2:
             return f"no class wins with {level} probability ({kind}{note})"
         return f"{level} {kind} credible band{note}"
 
     def _sections(self) -> list[Section]:
         title = f"Boundary over {' and '.join(self.view.names)}: {self.description}"
-        sections: list[Section] = [title]
+        sections: list[Section] = [title, self.view.note] if self.view.note else [title]
         if self.threshold:
             sections.append(f"At log-odds {number(self.threshold)}")
         sections += [f"Cut-off {cutoff}" for cutoff in self.cutoffs]
@@ -119,19 +125,21 @@ def boundary_band(
     simultaneous: bool = False,
     limits: Any = None,
     resolution: int = 101,
+    X: Any = None,
 ) -> BoundaryBand:
     """The decision boundary, with the band where the log-odds' interval holds the threshold.
 
     Parameters
     ----------
-    fit : any fitted estimator of this package
-        A plug-in fit gives the line alone.
+    fit : any fitted estimator of this package, or a pipeline or search that ends in one
+        A plug-in fit gives the line alone. A pipeline's boundary is in your own columns, and its
+        band takes the earlier steps as fixed.
     features : one or two names or column positions, optional
         A dummy goes by its name in ``features_``. By default the two with the largest
         standardised coefficients.
     at : mapping from feature to value, optional
-        Where the features not shown are held; by default at their means. A category is held
-        at one of its levels.
+        Where the features not shown are held; by default at their means, or for a pipeline their
+        medians. A category is held at one of its levels.
     fisher : bool
         Show Fisher's first two discriminant axes in place of features.
     threshold : float
@@ -140,9 +148,12 @@ def boundary_band(
     simultaneous : bool
         Cover the whole grid at once, not each point on its own.
     limits : one (low, high) pair for each axis, optional
-        By default 4.5 sds beyond the class means.
+        By default 4.5 sds beyond the class means, or for a pipeline the range of the rows.
     resolution : int
         Grid points along each axis, at most 1,000.
+    X : array or frame of shape (rows, features), optional
+        For a pipeline, the rows that set those defaults. They are needed only if its steps cannot
+        be undone, as a ``ColumnTransformer`` cannot.
 
     Returns
     -------
@@ -154,58 +165,88 @@ def boundary_band(
     >>> band.undecided.shape
     (20, 20)
     """
-    fit = fit_of(fit)
-    draws, training = fit.draws, fit.training
-    check_threshold(threshold, draws.n_classes)
+    fitted = Fitted.of(fit)
+    # Refitting a pipeline changes its steps in place, and the band must not follow.
+    fitted = replace(fitted, steps=deepcopy(fitted.steps))
+    threshold = as_threshold(threshold, fitted.fit.draws.n_classes)
     check_prob(prob)
-    levels = tails(prob) if draws.n_classes == 2 else (1 - prob, prob)
-    if fisher and (features is not None or at):
-        raise ValueError("fisher=True chooses the axes, so it takes no features or at.")
-    view = fisher_view(fit) if fisher else slice_view(fit, features, at)
-    means = view.project(draws.means)
-    centroids = means.mean(axis=0)
-    sds = _sds_along(view, draws.covariance)
-    class_sds = np.array([_sds_along(view, own) for own in draws.class_covariances])
-    axes = _grid(centroids, class_sds, limits, resolution)
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    check_count("resolution", resolution, 2, _MAX_RESOLUTION)
+    view: View
+    if fisher:
+        if features is not None or at:
+            raise ValueError("fisher=True chooses the axes, so it takes no features or at.")
+        view = fisher_view(fitted)
+    elif fitted.steps:
+        view = bent_view(fitted, features, at, X)
+    else:
+        view = slice_view(fitted, features, at)
+    axes = _grid(view.limits() if limits is None else limits, len(view.names), resolution)
+    return _band(view, axes, threshold, prob, simultaneous, limits is not None)
 
-    centre = training.shares @ centroids
-    flat = draws.along(view.origin, view.steps, Units(len(sds), np.arange(len(sds)), centre, sds))
-    estimate = fitted_margins(flat, points)
+
+def over_limits(band: BoundaryBand, limits: Floats) -> BoundaryBand:
+    """The same band on another grid."""
+    axes = _grid(limits, len(band.axes), len(band.axes[0]))
+    settings = band.threshold, band.log_odds.prob, band.simultaneous, band.has_own_limits
+    return _band(band.view, axes, *settings)
+
+
+def single_margins(band: BoundaryBand, count: int) -> Floats:
+    """(draws, margins, *grid): ``log_odds`` under each of up to ``count`` evenly spaced draws."""
+    view = band.view
+    scorer = view.scorer(view.fitted.fit.draws.thinned(count))
+    margins = drawn_margins(scorer, view.embed(_points(band.axes)))
+    return margins.T.reshape(scorer.n_draws, -1, *map(len, band.axes))
+
+
+def _band(
+    view: View,
+    axes: tuple[Floats, ...],
+    threshold: float,
+    prob: float,
+    simultaneous: bool,
+    has_own_limits: bool,
+) -> BoundaryBand:
+    fit = view.fitted.fit
+    draws, classes = fit.draws, fit.training.classes
+    scorer, rows = view.scorer(draws), view.embed(_points(axes))
+    estimate = fitted_margins(scorer, rows)
     lower = upper = np.full_like(estimate, np.nan)
     factor, widening = np.nan, fit.estimate.widening
     if draws.is_posterior:
-        lower, upper, factor = margin_bounds(
-            flat, points, levels, prob if simultaneous else None, widening
-        )
-    shape = (resolution,) * len(axes) if draws.n_classes == 2 else (-1, *map(len, axes))
+        levels = tails(prob) if len(classes) == 2 else (1 - prob, prob)
+        overall = prob if simultaneous else None
+        lower, upper, factor = margin_bounds(scorer, rows, levels, overall, widening)
+    labels = tuple(pd.Index(axis, name=name) for axis, name in zip(axes, view.names, strict=True))
+    labels = labels if len(classes) == 2 else (class_labels(classes), *labels)
+    shape = tuple(map(len, labels))
     estimate, lower, upper = (part.T.reshape(shape) for part in (estimate, lower, upper))
 
+    outline = view.outline()
+    means = np.full((1, len(classes), len(axes)), np.nan) if outline is None else outline.means
+    centroids = means.mean(axis=0)
     cutoffs, densities = [], None
-    if len(axes) == 1 and draws.n_classes == 2:
-        if isinstance(flat, LinearScorer):
-            cutoffs = [linear_cutoff(flat, centre[0], sds[0], threshold, prob, factor)]
-        else:
-            line = search_grid(axes[0][0], axes[0][-1], centroids, class_sds)
-            cutoffs = curved_cutoffs(flat, line, threshold, prob, factor)
-    if len(axes) == 1 and not isinstance(draws, MixedDraws):
-        densities = _densities(axes[0], centroids, class_sds, draws.typical_degrees)
+    if len(axes) == 1 and len(classes) == 2:
+        cutoffs = find_cutoffs(view, scorer, axes[0], threshold, prob, factor)
+    if len(axes) == 1 and outline and not isinstance(draws, MixedDraws):
+        densities = _densities(axes[0], centroids, outline.sds, draws.typical_degrees)
     return BoundaryBand(
         view=view,
         axes=axes,
-        log_odds=Interval(estimate, lower, upper, prob, widening),
+        log_odds=Interval(estimate, lower, upper, prob, widening, labels),
         cutoffs=tuple(replace(cutoff, widening=widening) for cutoff in cutoffs),
         threshold=threshold,
         simultaneous=simultaneous,
-        classes=training.classes,
+        classes=classes,
         centroids=centroids,
         centroid_roots=_ellipse_roots(means - centroids, prob),
         densities=densities,
+        has_own_limits=has_own_limits,
     )
 
 
-def _sds_along(view: View, covariance: FactoredCovariance) -> Floats:
-    return np.linalg.norm(covariance.power(view.projection, 0.5), axis=1)
+def _points(axes: tuple[Floats, ...]) -> Floats:
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 def _densities(points: Floats, centroids: Floats, sds: Floats, degrees: float | None) -> Floats:
@@ -213,13 +254,7 @@ def _densities(points: Floats, centroids: Floats, sds: Floats, degrees: float | 
     return np.exp(log_student(((points - centroids) / scales) ** 2, degrees, 1)) / scales
 
 
-def _grid(centroids: Floats, sds: Floats, limits: Any, resolution: int) -> tuple[Floats, ...]:
-    check_count("resolution", resolution, 2, _MAX_RESOLUTION)
-    if limits is None:
-        limits = np.transpose(
-            [(centroids - _REACH * sds).min(0), (centroids + _REACH * sds).max(0)]
-        )
-    n_axes = centroids.shape[1]
+def _grid(limits: Any, n_axes: int, resolution: int) -> tuple[Floats, ...]:
     pairs = np.atleast_2d(np.asarray(limits, dtype=float))
     if pairs.shape != (n_axes, 2) or not (np.isfinite(pairs) & (np.diff(pairs) > 0)).all():
         raise ValueError(f"limits must be {n_axes} finite (low, high) pairs; got {limits!r}.")

@@ -13,6 +13,11 @@ def fitted_margins(flat: Scorer, points: Floats) -> Floats:
     return _margins(scores[..., None])[..., 0]
 
 
+def drawn_margins(flat: Scorer, points: Floats) -> Floats:
+    """(points, margins, draws)."""
+    return np.vstack([_margins(flat.scores(block)) for block in _in_blocks(points, flat)])
+
+
 def _in_blocks(points: Floats, flat: Scorer) -> list[Floats]:
     size = CACHE_VALUES // (flat.n_draws * (flat.n_classes - 1))
     return [points[block] for block in blocks(len(points), size)]

@@ -8,14 +8,35 @@ from functools import partial
 import numpy as np
 
 from bayes_lda.analysis.boundary.bounds import fitted_margins
-from bayes_lda.draws.scorer import Scorer
+from bayes_lda.analysis.boundary.plane import Plane
+from bayes_lda.analysis.boundary.view import Outline, View, without_dust
+from bayes_lda.draws.linear import LinearScorer
+from bayes_lda.draws.scorer import FunctionScorer, Scorer, SingleFunctionScorer
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import Interval, widened_bounds
 
 _SEARCH_POINTS, _CLASS_POINTS, _CLASS_SDS = 201, 41, 8
 
 
-def linear_cutoff(
+def find_cutoffs(
+    view: View, scorer: Scorer, axis: Floats, threshold: float, prob: float, factor: float
+) -> list[Interval]:
+    if isinstance(view, Plane) and isinstance(scorer, LinearScorer):
+        centre, sd = view.units.centre[0], view.units.scale[0]
+        cutoffs = [_linear_cutoff(scorer, centre, sd, threshold, prob, factor)]
+    else:
+        kind = FunctionScorer if scorer.n_draws > 1 else SingleFunctionScorer
+        flat = kind(lambda points: scorer.scores(view.embed(points)), scorer.n_draws, 2)
+        grid = _search_grid(axis[0], axis[-1], view.outline())
+        cutoffs = _curved_cutoffs(flat, grid, threshold, prob, factor)
+    span = axis[-1] - axis[0]
+    places = (without_dust([own.estimate, own.lower, own.upper], span) for own in cutoffs)
+    return [
+        Interval(float(estimate), float(low), float(high), prob) for estimate, low, high in places
+    ]
+
+
+def _linear_cutoff(
     flat: Scorer, centre: float, sd: float, threshold: float, prob: float, factor: float
 ) -> Interval:
     """The points whose interval holds the threshold. Unless the slope's sign is sure, no finite
@@ -54,13 +75,16 @@ def linear_cutoff(
     return Interval.around(estimate, ends, prob)
 
 
-def search_grid(low: float, high: float, centroids: Floats, sds: Floats) -> Floats:
+def _search_grid(low: float, high: float, outline: Outline | None) -> Floats:
     """Points from ``low`` to ``high``, with more about each class, however narrow it is."""
-    near = centroids + sds * np.linspace(-_CLASS_SDS, _CLASS_SDS, _CLASS_POINTS)
-    return np.union1d(np.linspace(low, high, _SEARCH_POINTS), np.clip(near, low, high))
+    even = np.linspace(low, high, _SEARCH_POINTS)
+    if outline is None:
+        return even
+    steps = np.linspace(-_CLASS_SDS, _CLASS_SDS, _CLASS_POINTS)
+    return np.union1d(even, np.clip(outline.means.mean(axis=0) + outline.sds * steps, low, high))
 
 
-def curved_cutoffs(
+def _curved_cutoffs(
     flat: Scorer, grid: Floats, threshold: float, prob: float, factor: float
 ) -> list[Interval]:
     """Each crossing between points of the ``grid``, with the stretch of the band that holds it.

@@ -26,7 +26,8 @@ from bayes_lda.analysis.checks.statistics import (
     deviations,
     measure,
 )
-from bayes_lda.analysis.inputs import fit_of, generator
+from bayes_lda.analysis.inputs import generator
+from bayes_lda.analysis.pipelines import Fitted
 from bayes_lda.data.containers import row_index
 from bayes_lda.data.distributed import paired
 from bayes_lda.draws.mixed import MixedDraws
@@ -133,7 +134,7 @@ def check_assumptions(
 
     Parameters
     ----------
-    fit : any fitted estimator of this package
+    fit : any fitted estimator of this package, or a pipeline or search that ends in one
     X, y
         Usually the training rows. Complete rows are used, up to 1,000 of each class, and must
         outnumber the features and classes by 5. A category's dummies are left out.
@@ -156,9 +157,10 @@ def check_assumptions(
     (False, 'petal length (cm)')
     """
     rng = generator(fit, random_state)
-    fit = fit_of(fit)
+    fitted = Fitted.of(fit)
+    fit = fitted.fit
     X, y, _ = paired(X, y)
-    values, codes = fit.labelled_rows(X, y)
+    values, codes = fit.labelled_rows(fitted.transform(X), y)
     draws, member = fit.draws, None
     if isinstance(draws, MixedDraws):
         heaviest = max(draws.members, key=lambda own: len(own.draws))
@@ -185,7 +187,7 @@ def check_assumptions(
         raise ValueError("The complete rows have a singular covariance.") from None
     with progress_bar("Replicating", _REPLICATES) as bar:
         for _ in range(_REPLICATES):
-            measured.append(of_rows(replicate(draws, present, sizes, numeric, rng)))
+            measured.append(of_rows(replicate(draws, codes[positions], numeric, rng)))
             bar.update()
     results = Statistics(*map(np.array, zip(*measured, strict=True)))
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lda.analysis.inputs import fit_of, training_rows
+from bayes_lda.analysis.inputs import training_rows
+from bayes_lda.analysis.pipelines import Fitted
 from bayes_lda.draws.base import Variables
 from bayes_lda.draws.evaluation import in_blocks
 from bayes_lda.estimators.fit import Fit
@@ -20,11 +21,11 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
     """Return ``fit.idata_`` with the groups that ``az.loo``, ``az.compare`` and ``az.psense`` need.
 
     ``log_likelihood`` holds the joint density of each row's features and label. To compare fits,
-    give them the same features.
+    give them the same features: a pipeline's density is of those that reach its last step.
 
     Parameters
     ----------
-    fit : BayesianLDA or BayesianQDA
+    fit : BayesianLDA or BayesianQDA, or a pipeline or search that ends in one
         With an LKJ prior, and every covariance draw stored (64 features at the default draws).
     X, y
         The training rows. Rows x draws may reach 2**27 (1 GB); ``loo`` has no such limit.
@@ -38,14 +39,15 @@ def pointwise_idata(fit: Any, X: Any, y: Any) -> Any:
     >>> bl.pointwise_idata(fit, X, y)["log_likelihood"]["xy"].shape
     (4, 1000, 150)
     """
-    fit = fit_of(fit)
+    fitted = Fitted.of(fit)
+    fit = fitted.fit
     draws, diagnostics = fit.draws, fit.estimate.diagnostics
     if diagnostics is None or draws.with_density is not draws:
         raise ValueError(
             "The pointwise log likelihood needs every draw of the covariance, which only a "
             "single model with an LKJ prior and few enough features stores. Use loo(fit, X, y)."
         )
-    values, codes, _ = training_rows(fit, X, y)
+    values, codes, _ = training_rows(fit, *fitted.labelled(X, y))
     if len(values) * len(draws) > MAX_POINTWISE_VALUES:
         raise ValueError(
             f"{len(values):,} rows x {len(draws):,} draws is over the limit of "

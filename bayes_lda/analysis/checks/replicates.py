@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from bayes_lda.analysis.checks.statistics import (
-    SPARE_ROWS,
-)
+from bayes_lda.analysis.checks.statistics import SPARE_ROWS
 from bayes_lda.draws.base import Draws
-from bayes_lda.draws.curved import CurvedDraws
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.support.arrays import Floats, Indices
 
@@ -27,22 +24,8 @@ def sample_rows(rows: Floats, codes: Indices, n_classes: int, rng: np.random.Gen
     return np.concatenate(members)
 
 
-def replicate(
-    draws: Draws, classes: Indices, sizes: Indices, columns: Indices, rng: np.random.Generator
-) -> Floats:
+def replicate(draws: Draws, codes: Indices, columns: Indices, rng: np.random.Generator) -> Floats:
     """Rows about zero under one draw. With normal LDA, its covariance would change no law."""
-    rows = rng.standard_normal((sizes.sum(), len(columns)))
     if isinstance(draws, LinearDraws):
-        return rows
-    draw = rng.integers(len(draws))
-    if isinstance(draws, CurvedDraws) and draws.degrees is not None:
-        degrees = draws.degrees[draw]
-        rows /= np.sqrt(rng.chisquare(degrees, (len(rows), 1)) / degrees)
-    for k, own in zip(classes, np.split(rows, sizes.cumsum()[:-1]), strict=True):
-        if isinstance(draws, CurvedDraws):
-            matrix = draws.Sigma[draw, 0 if draws.shares_covariance else k]
-            matrix = matrix / np.outer(draws.units.scale, draws.units.scale)
-        else:
-            matrix = draws.class_covariances[k].dense()
-        own[:] = own @ np.linalg.cholesky(matrix[np.ix_(columns, columns)]).T
-    return rows
+        return rng.standard_normal((len(codes), len(columns)))
+    return draws.residuals(int(rng.integers(len(draws))), codes, rng)[:, columns]

@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from bayes_lda.analysis.inputs import fit_of
+from bayes_lda.analysis.pipelines import Fitted
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.fisher import FisherAxes, principal_axes
+from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
 from bayes_lda.support.printing import Printable, Section, number, percent
+
+_MOST_FEATURES = 15
+_BY_FEATURE = ("standardised", "structure")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +36,7 @@ class Canonical(Printable):
         The share of generalised variance that the classes leave unexplained.
     p_values : Series
         Bartlett's test that this axis and those after it separate nothing, from the sample alone.
-        NaN with too few rows, or with Student tails.
+        NaN with too few rows, with Student tails, or after a step that selects features.
     scalings : DataFrame
         Coefficients in the user's units; the axes have unit variance within classes.
     standardised : DataFrame
@@ -43,6 +47,8 @@ class Canonical(Printable):
     intervals : DataFrame
         For a posterior of normal LDA, credible intervals on the axes that the data determine well
         enough for them to cover. It may be empty.
+    notes : list of str
+        Why any intervals are missing.
     prob : float
     """
 
@@ -55,6 +61,7 @@ class Canonical(Printable):
     structure: pd.DataFrame
     centroids: pd.DataFrame
     intervals: pd.DataFrame
+    notes: list[str]
     prob: float
 
     def _sections(self) -> list[Section]:
@@ -65,18 +72,29 @@ class Canonical(Printable):
             "p_value": self.p_values,
         }
         intervals: list[Section] = [f"{percent(self.prob)} credible intervals", self.intervals]
-        if self.intervals.empty:
-            intervals = [
-                "No intervals: they need a posterior of normal LDA, and an axis clear of noise."
-            ]
+        features = self.standardised.index
+        if len(features) > _MOST_FEATURES:
+            shown = _largest(self.standardised)[1].index
+            of, statistic = (self.intervals.index.get_level_values(n) for n in ("of", "statistic"))
+            intervals[1] = self.intervals[of.isin(shown) | ~statistic.isin(_BY_FEATURE)]
         return [
             f"Wilks' lambda {number(self.wilks_lambda)}",
             pd.DataFrame(axes),
-            *("Standardised coefficients", self.standardised),
-            *("Structure (correlation with the axis)", self.structure),
+            *_largest(self.standardised, "Standardised coefficients"),
+            *_largest(self.structure, "Structure (correlation with the axis)"),
             *("Centroids", self.centroids),
-            *intervals,
+            *([] if self.intervals.empty else intervals),
+            *self.notes,
         ]
+
+
+def _largest(table: pd.DataFrame, title: str = "") -> tuple[str, pd.DataFrame]:
+    """A long table's features, by their largest size on the first two axes."""
+    if len(table) <= _MOST_FEATURES:
+        return title, table
+    sizes = table.iloc[:, :2].abs().max(axis=1)
+    shown = table.iloc[np.argsort(-sizes.to_numpy(), kind="stable")[:_MOST_FEATURES]]
+    return f"{title}: the {_MOST_FEATURES} largest of {len(table):,}", shown
 
 
 def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
@@ -84,7 +102,7 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
 
     Parameters
     ----------
-    fit : any fitted estimator of this package
+    fit : any fitted estimator of this package, or a pipeline or search that ends in one
         With class covariances the axes are those of their plain average.
     prob : float
 
@@ -102,7 +120,8 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     [32.19, 0.29]
     """
     check_prob(prob)
-    fit = fit_of(fit)
+    fitted = Fitted.of(fit)
+    fit = fitted.fit
     training, axes, moments = fit.training, fit.axes, fit.training.moments
     sds, n = np.sqrt(fit.draws.covariance.variances), moments.n
     ratio = 1.0 if getattr(fit.method, "covariance", None) == "mle" else n / moments.dof
@@ -115,15 +134,22 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
     tables = {name: pd.DataFrame(values[name].T, labels, names) for name, labels in index.items()}
     sample, information = _sample_eigenvalues(training)
     p_values = _bartlett(sample, information, training)
-    if fit.draws.typical_degrees:  # its moments are weighted, and the test's law is not theirs
+    # Student moments are weighted, and selected features lucky. The test's law is not theirs.
+    if fit.draws.typical_degrees or fitted.saw_labels:
         p_values[:] = np.nan
     rows = []
-    if isinstance(fit.draws, SampledDraws):
+    if obstacle := _obstacle(fitted, sample):
+        notes = [f"No intervals: {obstacle}."]
+    else:
+        doubts = _doubts(sample, training)
+        notes = [f"No intervals for {names[i]}: {doubt}." for i, doubt in doubts.items()]
+        assert fit.draws.with_density is not None
         draws = _drawn_tables(fit.draws.with_density, training, axes, ratio)
-        if n < 2 * moments.n_features**2:
-            # Their bias, about features / rows, then rivals their error, sqrt(2 / rows).
+        # With fewer rows their bias, about features / rows, rivals their error, sqrt(2 / rows).
+        if n < (least := 2 * moments.n_features**2) and len(doubts) < len(names):
             del draws["eigenvalue"], draws["correlation"]
-        for i in np.flatnonzero(_well_determined(sample, training)):
+            notes.append(f"No intervals for eigenvalues or correlations: they need {least:,} rows.")
+        for i in (i for i in range(len(names)) if i not in doubts):
             for name, drawn in draws.items():
                 widening = fit.estimate.widening if name == "standardised" else 1.0
                 ends = widened_bounds(drawn[:, i].T, prob, widening)
@@ -139,6 +165,7 @@ def canonical(fit: Any, *, prob: float = 0.95) -> Canonical:
         p_values=pd.Series(p_values, names),
         scalings=pd.DataFrame((axes.scalings / training.units.scale).T, features, names),
         intervals=intervals.set_index(columns[:3]),
+        notes=notes,
         prob=prob,
         **tables,
     )
@@ -208,8 +235,27 @@ def _bartlett(eigenvalues: Floats, information: float, training: Training) -> Fl
     return chdtrc((p - before) * (n_classes - 1 - before), statistics)
 
 
-def _well_determined(eigenvalues: Floats, training: Training) -> Floats:
-    """The axes that stand clear of noise and of their neighbours.
+def _obstacle(fitted: Fitted, eigenvalues: Floats) -> str | None:
+    """Why no axis has intervals, if none can."""
+    draws, moments = fitted.fit.draws, fitted.fit.training.moments
+    least = max(10 * moments.n_features, 30)
+    if not draws.is_posterior:
+        return "a plug-in fit has no posterior"
+    if not isinstance(draws, LinearDraws):
+        return "they are for normal classes with one covariance"
+    if fitted.saw_labels:
+        return "an earlier step may have chosen the features by these same labels"
+    if moments.n < least:
+        return (
+            f"{moments.n_features:,} features need {least:,} rows, and there are {moments.n:,.0f}"
+        )
+    if not isinstance(draws, SampledDraws):
+        return "the conjugate prior draws no whole covariance. LKJPrior does"
+    return "the rows leave the covariance singular" if np.isnan(eigenvalues).any() else None
+
+
+def _doubts(eigenvalues: Floats, training: Training) -> dict[int, str]:
+    """The axes that do not stand clear of noise and of their neighbours, and which it is.
 
     Noise inflates an eigenvalue by about (features + classes) / rows, and turns its axis. Credible
     intervals cover where that is small beside the gaps on either side.
@@ -218,4 +264,8 @@ def _well_determined(eigenvalues: Floats, training: Training) -> Floats:
     roots = np.sqrt(n * eigenvalues)
     gaps = -np.diff(roots, append=0) / np.sqrt(1 + eigenvalues / 2)
     separate = np.minimum(gaps, np.append(np.inf, gaps[:-1])) > 4
-    return separate & (roots > 3 + 1.5 * np.sqrt(p + n_classes)) & (n >= max(10 * p, 30))
+    clear = roots > 3 + 1.5 * np.sqrt(p + n_classes)
+    return {
+        int(i): "its eigenvalue is too near another's" if clear[i] else "it is not clear of noise"
+        for i in np.flatnonzero(~(separate & clear))
+    }

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
 
-from bayes_lda.analysis.inputs import fit_of
-from bayes_lda.analysis.performance.scores import metrics
+from bayes_lda.analysis.performance.sources import as_scores
+from bayes_lda.analysis.pipelines import Fitted
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.units import Units
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.scorer import Scorer
@@ -29,7 +29,7 @@ class Comparison(Printable):
     ----------
     coefficients : DataFrame
         For each score and term: the plug-in value, and the posterior's mean and interval.
-        This and the next two are empty unless both fits are linear.
+        This and the next two are empty unless both fits are linear in the same features.
     standardised : DataFrame
         The same without intercepts, for features in within-class sds.
     boundaries : DataFrame
@@ -78,6 +78,7 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     ----------
     plugin : PluginLDA or PluginQDA
     bayes : BayesianLDA, BayesianQDA or BayesianStack
+        Either may be the end of a pipeline or search.
     X, y
         The rows to score, ideally not those fitted.
     prob : float
@@ -91,39 +92,43 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     >>> list(bl.compare(bl.PluginLDA().fit(X, y), fit, X, y).metrics)
     ['plugin', 'bayes']
     """
-    one = fit_of(plugin)
-    many = fit_of(bayes)
+    first, second = Fitted.of(plugin), Fitted.of(bayes)
+    one, many = first.fit, second.fit
     if one.draws.is_posterior or not many.draws.is_posterior:
         raise TypeError(
             "compare takes a plug-in fit, such as a PluginLDA, first and a posterior second."
         )
     classes = one.training.classes
-    if one.training.names != many.training.names or list(classes) != list(many.training.classes):
+    same_features = one.training.names == many.training.names
+    has_steps = bool(first.steps or second.steps)
+    if not (same_features or has_steps) or list(classes) != list(many.training.classes):
         raise ValueError("The two fits must have the same features and classes.")
+    X, y, _ = paired(X, y)
+    values = second.read(X)
+    if has_steps:
+        same_features = same_features and np.array_equal(first.read(X), values, equal_nan=True)
     coefficients, standardised, boundaries = (pd.DataFrame() for _ in range(3))
-    if isinstance(one.draws, LinearDraws) and isinstance(many.draws, LinearDraws):
+    if same_features and all(isinstance(fit.draws, LinearDraws) for fit in (one, many)):
         coefficients = _coefficients(one, many, classes.tolist(), prob)
         slopes = coefficients.drop("(intercept)", level="term")
         standardised = slopes.mul(np.resize(one.training.units.scale, len(slopes)), axis=0)
         boundaries = _boundaries(one, many, classes.tolist())
-    values, codes = many.labelled_rows(X, y)
-    logs = {
-        name: log_softmax(fit.class_scores(values), axis=1)
-        for name, fit in {"plugin": one, "bayes": many}.items()
+    scores = {
+        name: as_scores(estimator, X, y, None, None, "choices")
+        for name, estimator in {"plugin": plugin, "bayes": bayes}.items()
     }
-    chosen = {name: classes[log_proba.argmax(axis=1)] for name, log_proba in logs.items()}
-    rows = pd.DataFrame({"truth": classes[codes], **chosen})
+    chosen = {name: own.predicted for name, own in scores.items()}
+    scored = scores["bayes"]
+    rows = pd.DataFrame({"truth": scored.classes[scored.codes], **chosen}, scored.index)
     rows["agreement"] = many.evaluate(partial(_agreement, widening=many.estimate.widening), values)
     rows["disagree"] = chosen["plugin"] != chosen["bayes"]
     rows["undecided"] = rows["agreement"] < (tails(prob)[1] if len(classes) == 2 else prob)
-    if isinstance(X, pd.DataFrame):
-        rows.index = X.index
     return Comparison(
         coefficients=coefficients,
         standardised=standardised,
         boundaries=boundaries,
         rows=rows[rows["disagree"] | rows["undecided"]],
-        metrics=pd.DataFrame({name: metrics(log_proba, codes) for name, log_proba in logs.items()}),
+        metrics=pd.DataFrame({name: own.metrics for name, own in scores.items()}),
         n_rows=len(values),
         prob=prob,
         widening=many.estimate.widening,

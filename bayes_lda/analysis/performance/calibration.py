@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from bayes_lda.analysis.performance.operating import proportion
-from bayes_lda.analysis.performance.scores import score_rows
+from bayes_lda.analysis.performance.one_class import OneClass
+from bayes_lda.analysis.performance.sources import as_scores
 from bayes_lda.data.validation import check_count
 from bayes_lda.support.arrays import Floats, Indices
 from bayes_lda.support.intervals import Interval
@@ -27,12 +27,14 @@ class Calibration(Printable):
         The share of positive rows.
     counts : (bins,)
     positive : label
+    source : {"", "cross-validated", "left out"}
     """
 
     predicted: Floats
     observed: Interval
     counts: Indices
     positive: Any
+    source: str
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each bin.
@@ -50,7 +52,9 @@ class Calibration(Printable):
 
     def _sections(self) -> list[Section]:
         level = percent(self.observed.prob)
-        return [f"Calibration for class {self.positive!r}, with {level} intervals", self.to_frame()]
+        source = self.source and f", {self.source}"
+        title = f"Calibration for class {self.positive!r}{source}, with {level} intervals"
+        return [title, self.to_frame()]
 
 
 def calibration(
@@ -61,13 +65,15 @@ def calibration(
     positive: Any = None,
     bins: int = 10,
     prob: float = 0.95,
+    sample_weight: Any = None,
+    groups: Any = None,
 ) -> Calibration:
     """Bin rows by predicted probability, and give each bin's frequency with a Jeffreys interval.
 
     Parameters
     ----------
-    fit, X, y, positive, prob
-        As for ``roc_band``, but the classifier must give probabilities.
+    fit, X, y, positive, prob, sample_weight, groups
+        As for ``roc_band``, but there must be probabilities.
     bins : int
         Of equal width.
 
@@ -86,13 +92,15 @@ def calibration(
     150
     """
     check_count("bins", bins, 1, 10**6)
-    if X is not None and not hasattr(fit, "predict_proba"):
-        raise ValueError(f"{type(fit).__name__} gives no probabilities to calibrate.")
-    scored = score_rows(fit, X, y, positive)
-    proba = expit(scored.scores)
-    _, place = np.unique(np.minimum((proba * bins).astype(int), bins - 1), return_inverse=True)
-    weights = scored.worth * scored.weights
-    hits, misses = (np.bincount(place, weights * own) for own in (scored.truth, ~scored.truth))
-    predicted = np.bincount(place, weights * proba) / (hits + misses)
-    observed = proportion(hits, misses, prob)
-    return Calibration(predicted, observed, np.bincount(place), scored.positive)
+    scores = as_scores(fit, X, y, sample_weight, groups, "thresholds")
+    if scores.log_proba is None:
+        raise ValueError(f"These {scores.scale}s give no probabilities to calibrate.")
+    scored = OneClass.of(scores, positive)
+    design, weights = scored.design, scored.design.weights
+    proba = expit(scored.scores) if scores.scale == "log-odds" else scored.scores
+    used, place = np.unique(np.minimum((proba * bins).astype(int), bins - 1), return_inverse=True)
+    totals = np.bincount(place, weights)
+    predicted = np.bincount(place, weights * proba) / totals
+    observed = design.shares(scored.truth, place, len(used)).interval(prob)
+    counts = totals.round().astype(int) if design.are_counts else np.bincount(place)
+    return Calibration(predicted, observed, counts, scored.positive, scores.source)

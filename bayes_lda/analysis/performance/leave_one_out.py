@@ -1,39 +1,66 @@
 """Leave-one-out predictions for the training rows (eq. 17, 18)."""
 
 import warnings
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
+from sklearn import model_selection
 
 from bayes_lda.analysis.checks.likelihood import log_densities
-from bayes_lda.analysis.inputs import fit_of, training_rows
+from bayes_lda.analysis.inputs import training_rows
+from bayes_lda.analysis.performance.cross_validation import (
+    check_refits,
+    cross_predict,
+    refuse_lone_classes,
+)
+from bayes_lda.analysis.performance.design import as_groups
 from bayes_lda.analysis.performance.scores import LeaveOneOut
+from bayes_lda.data.containers import check_aligned, row_labels
+from bayes_lda.data.distributed import paired
 from bayes_lda.data.sample import RowSample
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.draws.mixed import MixedDraws
+from bayes_lda.estimators.base import BaseLDA
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.inference.members import MemberTables, fitted_entries
 from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
 
-MAX_REFITS = 5000
+
+class _Rows(NamedTuple):
+    """The training rows, how much of each is left out, and which are left out together."""
+
+    values: Floats
+    codes: Indices
+    weights: Floats
+    removed: Floats
+    folds: Indices
+
+    @property
+    def are_single(self) -> bool:
+        return self.folds.max() + 1 == len(self.folds)
 
 
-def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
-    """Predict each training row from the others.
+def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LeaveOneOut:
+    """Predict each training row from the others, or from the other groups.
 
     A plug-in fit has a closed form, in which the class proportions are held fixed as in MASS. A
     posterior is reweighted by Pareto-smoothed importance sampling. Rows for which neither is
-    reliable are refitted, up to 5,000 of them. A chosen pooling stays as it is, and so do a
-    stack's weights and powers.
+    reliable are refitted, as groups always are, in up to 5,000 refits. A chosen pooling stays as
+    it is, and so do a stack's weights and powers.
 
     Parameters
     ----------
-    fit : any fitted estimator of this package
+    fit : any fitted estimator of this package, or any other classifier, pipeline or search
+        Those others are refitted whole for each row, as in ``cross_predict``.
     X, y, sample_weight
-        As they were fitted. Of a row that a whole number counts, one copy is left out.
+        As they were fitted. Of a row that a whole number counts, this package's estimators leave
+        out one copy.
+    groups : array of shape (rows,), optional
+        The subject, batch or site of each row. A group's rows are left out together.
 
     Returns
     -------
@@ -49,28 +76,63 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
     >>> float(bl.loo(bl.PluginLDA().fit(X, y), X, y).metrics["error"])
     0.02
     """
-    fit = fit_of(fit)
+    if not isinstance(fit, BaseLDA):
+        return _of_any_classifier(fit, X, y, sample_weight, groups)
+    fit = fit.fit_
+    X, y, sample_weight = paired(X, y, sample_weight)
+    check_aligned(X=X, y=y, groups=groups)
     values, codes, weights = training_rows(fit, X, y, sample_weight)
-    training, draws, counts = fit.training, fit.draws, fit.training.moments.counts
-    removed = np.minimum(weights, 1) if training.table.weights.whole else weights
-    alone = np.unique(codes[counts[codes] - removed < 1e-9])
-    if len(alone):
-        raise ValueError(
-            f"Class {listing(training.classes[alone])} has one row, so it cannot be left out."
-        )
-    left_out = _of_stack if isinstance(draws, MixedDraws) else _of_one_model
-    scores, pareto_k, refitted = left_out(fit, values, codes, weights, removed)
+    training, counts = fit.training, fit.training.moments.counts
+    numbered = as_groups(groups, len(values))
+    folds = np.arange(len(values)) if numbered is None else numbered
+    by_copy = training.table.weights.whole and numbered is None
+    rows = _Rows(values, codes, weights, np.minimum(weights, 1) if by_copy else weights, folds)
+    removed = np.zeros((folds.max() + 1, len(counts)))
+    np.add.at(removed, (folds, codes), rows.removed)
+    refuse_lone_classes(training.classes, counts - removed.max(axis=0))
+    if numbered is not None and not fit.method.can_refit:
+        raise ValueError("Groups are refitted, and your own model or sd_dist is not refitted here.")
+
+    left_out = _of_stack if isinstance(fit.draws, MixedDraws) else _of_one_model
+    scores, pareto_k, refitted = left_out(fit, rows)
     log_proba = log_softmax(scores, axis=1)
-    if draws.learns_proportions:
-        scores[np.arange(len(codes)), codes] -= np.log1p(-removed / (counts[codes] + 1))
-    return LeaveOneOut(training.classes, codes, log_proba, scores, pareto_k, refitted, weights)
+    if fit.draws.learns_proportions:
+        scores -= np.log1p(-removed / (counts + 1))[folds]
+    return LeaveOneOut(
+        classes=training.classes,
+        codes=codes,
+        index=row_labels(X, len(values), y),
+        scores=scores,
+        scale="log-odds",
+        log_proba=log_proba,
+        choices=log_proba.argmax(axis=1),
+        weights=weights,
+        groups=numbered,
+        folds=folds,
+        source="left out",
+        pareto_k=pareto_k,
+        refitted=refitted,
+    )
 
 
-def _of_stack(
-    fit: Fit, values: Floats, codes: Indices, weights: Floats, removed: Floats
-) -> tuple[Floats, Floats, Mask]:
+def _of_any_classifier(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> LeaveOneOut:
+    splitter = (
+        model_selection.LeaveOneOut() if groups is None else model_selection.LeaveOneGroupOut()
+    )
+    scores = cross_predict(estimator, X, y, splitter, groups, sample_weight=sample_weight)
+    n_rows = len(scores.codes)
+    return LeaveOneOut(
+        **vars(replace(scores, source="left out")),
+        pareto_k=np.full(n_rows, np.nan),
+        refitted=np.ones(n_rows, dtype=bool),
+    )
+
+
+def _of_stack(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
     """Each member is fitted again, since the stack keeps too few of its draws to reweight."""
-    tables = MemberTables(fit.training, RowSample.every(values, codes, weights))
+    tables = MemberTables(fit.training, RowSample.every(rows.values, rows.codes, rows.weights))
     results = []
     for entry, share in fitted_entries(fit.estimate):
         training = tables.training(entry)
@@ -79,20 +141,21 @@ def _of_stack(
         )
         if not fit.draws.learns_proportions:
             member = member.with_proportions(fit.draws.pi[0])
-        own_values = tables.read(entry, values)
-        scores, *checks = _of_one_model(member, own_values, codes, weights, removed)
+        own_rows = rows._replace(values=tables.read(entry, rows.values))
+        scores, *checks = _of_one_model(member, own_rows)
         results.append((np.log(share) + log_softmax(scores, axis=1), *checks))
     terms, pareto_k, refitted = zip(*results, strict=True)
     return logsumexp(terms, axis=0), np.fmax.reduce(pareto_k), np.any(refitted, axis=0)
 
 
-def _of_one_model(
-    fit: Fit, values: Floats, codes: Indices, weights: Floats, removed: Floats
-) -> tuple[Floats, Floats, Mask]:
+def _of_one_model(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
     """The rows' class scores, their Pareto k, and which of them were refitted."""
     training, draws = fit.training, fit.draws
-    scores = fit.method.left_out_scores(training, draws, values, codes, removed)
+    values, codes, _, removed, folds = rows
     pareto_k = np.full(len(values), np.nan)
+    if not rows.are_single:
+        return _refitted(fit, rows, np.unique(folds)), pareto_k, np.ones(len(values), dtype=bool)
+    scores = fit.method.left_out_scores(training, draws, values, codes, removed)
     if draws.with_density:
         scores, pareto_k = _importance_sampled(fit, values, codes, removed)
         unreliable = ~(pareto_k <= min(0.7, 1 - 1 / np.log10(len(draws.with_density))))
@@ -107,7 +170,7 @@ def _of_one_model(
             )
 
     refitted = np.isnan(scores).any(axis=1)
-    scores[refitted] = _refitted(fit, values, codes, weights, removed, np.flatnonzero(refitted))
+    scores[refitted] = _refitted(fit, rows, folds[refitted])[refitted]
     return scores, pareto_k, refitted
 
 
@@ -136,24 +199,19 @@ def _importance_sampled(
     return scores, pareto_k
 
 
-def _refitted(
-    fit: Fit, X: Floats, codes: Indices, weights: Floats, removed: Floats, rows: Indices
-) -> Floats:
-    if len(rows) > MAX_REFITS:
-        raise ValueError(
-            f"Leave-one-out would refit {len(rows):,} rows, and the limit is {MAX_REFITS:,}. Use "
-            "sklearn.model_selection.cross_val_predict with a few folds."
-        )
-    scores = np.empty((len(rows), fit.draws.n_classes))
-    with progress_bar("Refitting", len(rows)) as bar, warnings.catch_warnings():
+def _refitted(fit: Fit, rows: _Rows, folds: Indices) -> Floats:
+    """(rows, classes): the scores of the rows in these folds, each from a fit without its own."""
+    check_refits(len(folds))
+    scores = np.full((len(rows.values), fit.draws.n_classes), np.nan)
+    with progress_bar("Refitting", len(folds)) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the fit itself gave these
-        for i, row in enumerate(rows):
-            remaining = weights.copy()
-            remaining[row] -= removed[row]
-            others = fit.training.table_of(X, codes, remaining, fit.method.needs)
+        for fold in folds.tolist():
+            out = rows.folds == fold
+            remaining = rows.weights - out * rows.removed
+            others = fit.training.table_of(rows.values, rows.codes, remaining, fit.method.needs)
             try:
-                scores[i] = fit.refit(others, int(row)).class_scores(X[[row]])[0]
+                scores[out] = fit.refit(others, fold).class_scores(rows.values[out])
             except NotEnoughDataError as error:
-                raise ValueError(f"Without row {row}: {error}") from None
+                raise ValueError(f"Without row {listing(np.flatnonzero(out))}: {error}") from None
             bar.update()
     return scores

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from bayes_lda.analysis.inputs import generator
-from bayes_lda.analysis.performance.scores import Scores, area, score_rows
+from bayes_lda.analysis.performance.design import PRIOR_ROWS
+from bayes_lda.analysis.performance.one_class import OneClass
+from bayes_lda.analysis.performance.sources import as_scores
 from bayes_lda.data.validation import check_count
 from bayes_lda.support.arrays import CACHE_VALUES, Floats, blocks
 from bayes_lda.support.intervals import Interval, quantiles, tails
+from bayes_lda.support.metrics import area, class_placements
 from bayes_lda.support.printing import Printable, Section, percent
 from bayes_lda.support.randomness import RandomState
-
-PRIOR_ROWS = 0.5
-"""The weight of a prior row at each end of each class's ranking. It gives every point of the curve
-Jeffreys' interval, which never has zero width."""
 
 _GRID = np.linspace(0, 1, 201)
 _MOST_VERTICES = 2000
@@ -34,8 +33,8 @@ class RocBand(Printable):
     positive : label
     n_positive, n_negative : int
     simultaneous : bool
-    left_out : bool
-        Whether the scores came from leave-one-out.
+    source : {"", "cross-validated", "left out"}
+        Where the scores came from, if not from test rows.
     """
 
     fpr: Floats
@@ -47,7 +46,12 @@ class RocBand(Printable):
     n_positive: int
     n_negative: int
     simultaneous: bool
-    left_out: bool
+    source: str
+
+    @property
+    def left_out(self) -> bool:
+        """Whether the scores came from ``loo`` or ``cross_predict``."""
+        return bool(self.source)
 
     @property
     def description(self) -> str:
@@ -71,7 +75,7 @@ class RocBand(Printable):
     def _sections(self) -> list[Section]:
         rows = f"{self.n_positive:,} positive and {self.n_negative:,} negative rows"
         return [
-            f"ROC for class {self.positive!r}, from {rows}" + ", left out in turn" * self.left_out,
+            f"ROC for class {self.positive!r}, from {rows}" + f", {self.source}" * self.left_out,
             f"AUC {self.auc}",
             self.description,
             self.to_frame().iloc[[2, 10, 20, 40, 100]].set_index("fpr"),
@@ -88,14 +92,16 @@ def roc_band(
     simultaneous: bool = False,
     draws: int = 2000,
     random_state: RandomState = None,
+    sample_weight: Any = None,
+    groups: Any = None,
 ) -> RocBand:
-    """The ROC curve and AUC of a fitted classifier, with Bayesian bootstrap intervals.
+    """The ROC curve and AUC of a classifier or of scores, with Bayesian bootstrap intervals.
 
     Parameters
     ----------
-    fit : any fitted scikit-learn classifier, or a LeaveOneOut
+    fit : any fitted scikit-learn classifier, or Scores
     X, y
-        Rows that were not used for fitting. Omit them with a ``LeaveOneOut``.
+        Rows that were not used for fitting. Omit them with ``Scores``.
     positive : label, optional
         The class scored against the rest; by default the second of two.
     prob : float
@@ -105,6 +111,8 @@ def roc_band(
         Bootstrap replicates.
     random_state : int, Generator or RandomState, optional
         By default the fit's own seed, or 0.
+    sample_weight, groups : arrays of shape (rows,), optional
+        As for ``from_scores``. ``Scores`` keep their own unless these are given.
 
     Returns
     -------
@@ -123,31 +131,43 @@ def roc_band(
     """
     low, high = tails(prob)
     check_count("draws", draws, 20, 50_000)
-    scored = score_rows(fit, X, y, positive, ranking_only=True)
+    scores = as_scores(fit, X, y, sample_weight, groups, "ranking")
+    scored, left_out = OneClass.of(scores, positive), bool(scores.source)
+    design = scored.design
     pieces = staircase(scored)
     rng = generator(fit, random_state)
-    curves, areas, shares = bootstrap(scored.worth * pieces, draws, rng)
+    curves, areas, shares = bootstrap(_worth(scored, pieces) * pieces, draws, rng)
 
     tpr = np.interp(_GRID, *_corners(pieces))
     lower, upper = _envelope(curves, prob) if simultaneous else quantiles(curves, (low, high))
-    if scored.left_out:
+    if left_out:
         upper = np.maximum(upper, _GRID)
-    auc = area(scored.scores, scored.truth, scored.weights)
+    auc = area(scored.scores, scored.truth, design.weights)
+    n_negative, n_positive = pieces.sum(axis=1) if design.are_counts else np.bincount(scored.truth)
     return RocBand(
         fpr=_GRID.copy(),
         tpr=tpr,
         lower=np.minimum(lower, tpr),
         upper=np.maximum(upper, tpr),
-        auc=Interval.around(auc, area_bounds(areas, shares, scored.left_out, prob, rng), prob),
+        auc=Interval.around(auc, area_bounds(areas, shares, left_out, prob, rng), prob),
         positive=scored.positive,
-        n_positive=round(pieces[1].sum()),
-        n_negative=round(pieces[0].sum()),
+        n_positive=round(n_positive),
+        n_negative=round(n_negative),
         simultaneous=simultaneous,
-        left_out=scored.left_out,
+        source=scores.source,
     )
 
 
-def staircase(scored: Scores) -> Floats:
+def _worth(scored: OneClass, pieces: Floats) -> Floats | float:
+    """What a unit of weight counts for, in each class."""
+    design = scored.design
+    if design.is_simple:
+        return design.worth
+    terms = class_placements(scored.scores, scored.truth, design.weights)
+    return (design.class_sizes(terms, scored.truth) / pieces.sum(axis=1))[:, None]
+
+
+def staircase(scored: OneClass) -> Floats:
     """(2, pieces): the negative and positive rows in each straight piece of the curve.
 
     Tied scores make one sloping piece. A piece's bootstrap weight is one gamma draw however many
@@ -157,7 +177,7 @@ def staircase(scored: Scores) -> Floats:
     scores = scored.scores[order]
     truth = scored.truth[order]
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
-    totals = np.cumsum(np.array([~truth, truth]) * scored.weights[order], axis=1)[:, ends]
+    totals = np.cumsum(np.array([~truth, truth]) * scored.design.weights[order], axis=1)[:, ends]
     has_negatives, has_positives = np.diff(totals, prepend=0) > 0
     sloping = has_negatives & has_positives
     turns = sloping[:-1] | sloping[1:] | (has_positives[:-1] != has_positives[1:])

@@ -1,0 +1,142 @@
+"""The confusion table, and the parts of one row's log-odds."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayes_lda.analysis.explanation.parts import Explanation, headline, largest_parts
+from bayes_lda.analysis.performance.confusion import Confusion
+from bayes_lda.data.validation import check_count
+from bayes_lda.plots.legend import Entry, extend_legend, line_key, patch_key
+from bayes_lda.plots.style import (
+    BAND,
+    INK,
+    axes_or_new,
+    caption,
+    colour,
+    inches,
+    label_axes,
+    make_room,
+    shortened,
+    wrapped,
+)
+from bayes_lda.support.printing import number, percent
+
+_MOST_COUNTED, _MOST_NAMED = 20, 60  # classes
+_MOST_PARTS = 12
+
+
+def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
+    """Draw the counts, shaded by their share of the true class, beside each class's sensitivity.
+
+    Counts are written for up to 20 classes, and past 60 only some classes are named.
+
+    Parameters
+    ----------
+    result : Confusion
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.confusion(bl.confusion(bl.loo(fit, X, y)))
+    """
+    counts, rate = result.counts.to_numpy(), result.sensitivity
+    size = len(counts)
+    named = np.arange(0, size, -(-size // _MOST_NAMED))
+    names = [shortened(label, 24) for label in result.counts.index[named]]
+    longest = 0.07 * max(map(len, names))  # inches
+    side = float(np.clip(0.45 * size, 2.6, 8))
+    ax = axes_or_new(ax, size=(side + longest + 2.3, side + 0.7 * longest + 1))
+    font = float(np.clip(0.6 * 72 * min(inches(ax)) / len(named), 4, 9))
+
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    for i, j in np.argwhere(counts) if size <= _MOST_COUNTED else ():
+        ink = "white" if shares[i, j] > 0.55 else INK
+        ax.text(j, i, number(counts[i, j]), ha="center", va="center", color=ink, fontsize=font)
+    is_tight = longest * font / 9 > 0.8 * inches(ax)[0] / len(named)
+    slant: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_tight else {}
+    )
+    ax.set_xticks(named, names, parse_math=False, fontsize=font, **slant)
+    ax.set_yticks(named, names, parse_math=False, fontsize=font)
+    ax.spines[:].set_visible(False)
+    label_axes(ax, "predicted class", "true class")
+
+    rates = [
+        f"{rate.estimate[k]:.2f} ({rate.lower[k]:.2f} to {rate.upper[k]:.2f})"
+        * bool(counts[k].any())
+        for k in named
+    ]
+    beside = ax.secondary_yaxis("right")
+    beside.set_yticks(named, rates, fontsize=font)
+    beside.set_ylabel(f"sensitivity, with {percent(rate.prob)} interval")
+    beside.spines[:].set_visible(False)
+    for axes in (ax, beside):
+        axes.tick_params(length=0)
+    accuracy, source = result.accuracy, result.source and f", {result.source}"
+    bounds = f"({accuracy.lower:.2f} to {accuracy.upper:.2f})"
+    caption(
+        ax, f"Accuracy {accuracy.estimate:.2f} {bounds}{source}. Shaded by share of the true class"
+    )
+    make_room(ax)
+    return ax
+
+
+def explanation(result: Explanation, row: int = 0, *, ax: Axes | None = None) -> Axes:
+    """Draw the largest parts of one row's log-odds, with their intervals.
+
+    Parameters
+    ----------
+    result : Explanation
+    row : int
+        Its position among the rows that were explained.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plots.explanation(bl.explain(fit, X[70:71]))
+    """
+    check_count("row", row, 0, len(result.first) - 1)
+    table = largest_parts(result, row, _MOST_PARTS)
+    n_features = result.values.shape[1]
+    is_feature = np.arange(len(table)) < (
+        n_features if len(table) == n_features + 1 else _MOST_PARTS
+    )
+    places, parts = np.arange(len(table)), table["estimate"].to_numpy()
+    ax = axes_or_new(ax, size=(6.4, 1.2 + 0.28 * len(table)))
+    sides = [colour(int(part < 0)) for part in parts]
+    ax.barh(places, parts, 0.65, color=sides, alpha=0.6, linewidth=0)
+    ax.hlines(places, table["lower"], table["upper"], color=INK, linewidth=1)
+    ax.axvline(0, color=BAND, linewidth=0.8)
+    ax.use_sticky_edges = False
+    names = [
+        f"{shortened(name, 30)}{_value(value)}" if own else name
+        for name, value, own in zip(table.index, table["value"], is_feature, strict=True)
+    ]
+    ax.set_yticks(places, names, parse_math=False)
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    label_axes(ax, "part of the log-odds", "")
+    title = wrapped(headline(result, row), 0.75 * inches(ax)[0], "small")
+    ax.set_title(title, fontsize="small", parse_math=False)
+    entries: list[Entry] = [
+        (patch_key(colour(k), 0.6), f"for {shortened(labels[row])}")
+        for k, labels in enumerate([result.first, result.second])
+    ]
+    if table["lower"].notna().any():
+        entries.append((line_key(color=INK, linewidth=1), f"{percent(result.parts.prob)} interval"))
+    extend_legend(ax, entries)
+    return ax
+
+
+def _value(value: float) -> str:
+    return " (missing)" if np.isnan(value) else f" = {number(value)}"
