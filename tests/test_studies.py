@@ -1,12 +1,23 @@
 """Small seeded versions of the validation studies."""
 
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from examples.studies import coverage, curved_coverage, prediction, ranks, raw_tables, real_coverage
+from examples.studies import (
+    coverage,
+    curved_coverage,
+    false_alarms,
+    prediction,
+    ranks,
+    raw_tables,
+    real_coverage,
+    scored_coverage,
+    single_rows,
+)
 from examples.studies.short_runs import gather
 from examples.studies.worlds import Cell
 from tests.helpers import z_limit
@@ -90,3 +101,25 @@ def test_raw_tables_fit_or_are_refused_for_a_leak():
     ]
     assert set(outcomes) <= {"fitted", "refused: a leak"}
     assert outcomes.count("fitted") > 4
+
+
+def test_intervals_on_scores_cover_with_weights_groups_and_folds():
+    tasks = product(["Pima"], ["weights", "15 groups", "folds, 40 groups"], range(12))
+    trials = pd.DataFrame(gather(scored_coverage.trial, tasks, 1))
+    runs = (trials["Interval"] == "AUC").cumsum()
+    assert_covers(trials.groupby(runs)["covered"].mean(), 0.93)
+
+
+def test_intervals_on_single_rows_cover():
+    trials = pd.DataFrame(gather(single_rows.rows_trial, product(["Pima"], [100], range(40)), 1))
+    for _, shares in trials.groupby("Interval")["covered"]:
+        assert_covers(shares, 0.93)
+
+
+def test_noise_is_called_signal_only_by_the_wrong_methods():
+    trials = gather(false_alarms.shuffled_trial, product(["tissue"], range(6), [False]), 1)
+    trials += gather(false_alarms.grouped_trial, product([8], range(12)), 1)
+    alarms = pd.DataFrame(trials).set_index("Method")["alarm"]
+    wrong = alarms.index.str.contains("wrong")
+    assert alarms[wrong].mean() > 0.6
+    assert alarms[~wrong].sum() <= stats.binom((~wrong).sum(), 0.05).ppf(0.999)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin, VarianceThreshold
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -38,8 +39,15 @@ class Fitted:
     @property
     def saw_labels(self) -> bool:
         """Whether the labels may have shaped the features, which the fit then takes as given."""
-        nested = [own for step in self.steps for own in (step, *step.get_params().values())]
-        return any(map(_learns_from_labels, nested))
+        parts = [part for step in self.steps for part in _parts(step)]
+        return any(_selects(part) or get_tags(part).target_tags.required for part in parts)
+
+    @property
+    def caveat(self) -> str:
+        """What to add to the description of an interval."""
+        if self.saw_labels:
+            return ", blind to the choice of features"
+        return ", given the earlier steps" if self.steps else ""
 
     def transform(self, X: Any) -> Any:
         for step in self.steps:
@@ -73,11 +81,18 @@ def ends_in_ours(estimator: Any) -> bool:
     return isinstance(fitted_steps(estimator)[-1], BaseLDA)
 
 
-def _learns_from_labels(step: Any) -> bool:
-    if isinstance(step, type) or not hasattr(step, "__sklearn_tags__"):
-        return False
-    selects = isinstance(step, SelectorMixin) and not isinstance(step, VarianceThreshold)
-    return selects or get_tags(step).target_tags.required
+def selects_features(estimator: Any) -> bool:
+    return any(map(_selects, _parts(estimator)))
+
+
+def _selects(step: Any) -> bool:
+    return isinstance(step, SelectorMixin) and not isinstance(step, VarianceThreshold)
+
+
+def _parts(estimator: Any) -> list[Any]:
+    """It, and every estimator inside it."""
+    nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return [part for part in (estimator, *nested) if isinstance(part, BaseEstimator)]
 
 
 def _with_names(fit: Fit, steps: list[Any]) -> Fit:
@@ -85,14 +100,15 @@ def _with_names(fit: Fit, steps: list[Any]) -> Fit:
     schema = fit.training.schema
     if not steps or schema.naming != "none":
         return fit
-    names = None
-    for step in steps:
-        if not hasattr(step, "get_feature_names_out"):
-            return fit
+    widths = [getattr(step, "n_features_in_", None) for step in steps] + [len(schema.columns)]
+    names = [f"x{j}" for j in range(widths[0] or 0)]
+    for step, width in zip(steps, widths[1:], strict=True):
+        names = list(getattr(step, "feature_names_in_", names))
         try:
-            names = step.get_feature_names_out(names)
-        except AttributeError:  # one of its own parts gives no names
-            return fit
-    columns = np.asarray(names, dtype=str).tolist()
+            names = list(step.get_feature_names_out(names or None))
+        except AttributeError:  # it, or one of its own parts, gives no names
+            if not (isinstance(step, FunctionTransformer) and width == len(names)):
+                names = [f"{type(step).__name__.lower()}{j}" for j in range(width or 0)]
+    columns = list(map(str, names))
     table = replace(fit.training.table, schema=replace(schema, columns=columns))
     return replace(fit, training=replace(fit.training, table=table))

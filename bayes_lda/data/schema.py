@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from bayes_lda.data.containers import as_matrix, check_expansion, is_dask
 from bayes_lda.data.levels import Level, is_numeric, level_positions, levels_of, merge_levels
-from bayes_lda.support.arrays import Floats, Labels
+from bayes_lda.support.arrays import Floats, Indices, Labels
 from bayes_lda.support.printing import listing
 
 _EPSILONS = {np.dtype(kind): float(np.finfo(kind).eps) for kind in ("f2", "f4", "f8")}
@@ -72,6 +72,11 @@ class Schema:
         return [(j, level) for j in range(len(self.columns)) for level in self._dummies(j)]
 
     @cached_property
+    def sources(self) -> Indices:
+        """(features,): each one's column."""
+        return np.array([j for j, _ in self.features])
+
+    @cached_property
     def names(self) -> list[str]:
         """What messages, tables and plots call the features."""
         if not self.levels:
@@ -89,7 +94,7 @@ class Schema:
 
     @property
     def feature_rounding(self) -> Floats:
-        return self.rounding[[j for j, _ in self.features]] if self.levels else self.rounding
+        return self.rounding[self.sources] if self.levels else self.rounding
 
     def merge(self, other: "Schema") -> "Schema":
         levels = {
@@ -134,7 +139,7 @@ class Schema:
             return _numbers(X)
         check_expansion(len(X), len(self.features), "numbers and dummies")
         values = np.empty((len(X), len(self.features)), order="F")
-        sources = np.array([j for j, _ in self.features])
+        sources = self.sources
         numeric = [j for j in range(len(self.columns)) if j not in self.levels]
         values[:, np.isin(sources, numeric)] = _numbers(X.iloc[:, numeric])
         for j, levels in self.levels.items():

@@ -173,8 +173,8 @@ class BaseLDA(
         Returns
         -------
         X : array or frame of shape (rows, features)
-            With the fitted columns. A category follows its shares in the row's class, whatever the
-            other cells are.
+            With the fitted columns. Numbers are continuous, and a category keeps its shares in each
+            class.
         y : (rows,) array of labels
 
         Examples
@@ -229,14 +229,12 @@ class BaseLDA(
 
     @property
     def feature_importances_(self) -> Floats:
-        """(features,): the size of the change in log-odds for one within-class sd.
+        """(columns,): the sd within classes of each column's term in the log-odds.
 
-        With more than two classes it is the root mean square over their pairs.
+        With more than two classes it is the root mean square over their pairs. scikit-learn's
+        ``RFE`` and ``SelectFromModel`` read it given ``importance_getter="feature_importances_"``.
         """
-        units = self.fit_.training.units
-        coef = linear_rule(self.fit_).coef.mean(axis=0) * units.scale
-        sizes = np.abs(coef[0]) if len(coef) == 1 else np.sqrt(2 * coef.var(axis=0, ddof=1))
-        return units.pad(sizes)
+        return importances(self.fit_)
 
     @property
     def intercept_(self) -> Floats:
@@ -289,3 +287,20 @@ def linear_rule(fit: Fit) -> LinearScorer:
     if not isinstance(fit.draws, LinearDraws):
         raise AttributeError("This fit's log-odds are not linear, so it has no coefficients.")
     return fit.draws.rule
+
+
+def importances(fit: Fit) -> Floats:
+    training, covariance = fit.training, fit.draws.covariance
+    coef = linear_rule(fit).coef.mean(axis=0) * training.units.scale
+    if len(coef) > 1:  # the sum of squares is then the mean square over pairs
+        coef = (coef - coef.mean(axis=0)) * np.sqrt(2 / (len(coef) - 1))
+    sources = training.schema.sources[training.units.kept]
+    squares = np.bincount(sources, np.square(coef).sum(axis=0), len(training.schema.columns))
+    for column in training.schema.levels:
+        dummies = sources == column
+        root = covariance.root[:, dummies]
+        terms = coef[:, dummies] / np.sqrt(covariance.variances[dummies])
+        squares[column] = (
+            np.square(terms @ root.T).sum() + covariance.ridge * np.square(terms).sum()
+        )
+    return np.sqrt(squares)

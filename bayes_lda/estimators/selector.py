@@ -8,16 +8,24 @@ from sklearn import base
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_lda.data.containers import as_matrix
+from bayes_lda.data.containers import as_matrix, check_aligned
+from bayes_lda.data.distributed import paired
+from bayes_lda.data.groups import as_groups
+from bayes_lda.data.sample import RowSample
 from bayes_lda.data.validation import check_count
+from bayes_lda.data.weights import as_weights
 from bayes_lda.estimators.bayesian import BayesianLDA
+from bayes_lda.estimators.fit import Fit
+from bayes_lda.inference.held_out import folds, group_folds
 from bayes_lda.inference.panel import Panel, held_out_areas
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import InverseWishartPrior
-from bayes_lda.support.arrays import Mask
+from bayes_lda.support.arrays import Indices, Mask
 from bayes_lda.support.randomness import RandomState, as_seed
 
 MAX_PANEL = 100
+
+_STRENGTH = 20
 
 
 class PanelSelector(SelectorMixin, base.BaseEstimator):
@@ -31,8 +39,8 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
     n_features : int
         How many columns to keep, at most 100. All that inform are kept if there are fewer.
     estimator : BayesianLDA with normal tails, optional
-        The posterior to search. By default it has ``InverseWishartPrior()``, which is quick at any
-        width.
+        The posterior to search. By default it has ``InverseWishartPrior(20)``, which is quick at
+        any width. A strength chosen for all the columns would hide a few columns' correlations.
     random_state : int, Generator, RandomState or None
         In place of the estimator's own.
 
@@ -40,7 +48,7 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
     ----------
     path_ : DataFrame
         For each size of panel: the ``feature`` added, its ``frequency``, and the ``auc`` to expect
-        on new rows. That comes from repeating the search in five folds, which know of no groups.
+        on new rows. That comes from repeating the search in five folds.
     frequencies_ : Series
         For each column, the share of the posterior's draws whose own panel has it.
     support_ : (columns,)
@@ -65,13 +73,15 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
         self.estimator = estimator
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the panel. A fit that fails leaves the selector as it was.
 
         Parameters
         ----------
         X, y, sample_weight
             As for ``BayesianLDA``.
+        groups : array of shape (rows,), optional
+            The subject, batch or site of each row. The folds behind ``path_`` keep them whole.
 
         Returns
         -------
@@ -90,7 +100,11 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
         panel = Panel(fit.training, fit.draws, self.n_features)
         chosen = panel.order
         frequencies = panel.frequencies(np.random.default_rng([seed, 5]))
-        areas = held_out_areas(fit.training, fit.method, len(chosen))
+        if groups is None:
+            splits = folds(fit.training, seed)
+        else:
+            splits = group_folds(*_grouped_rows(fit, X, y, sample_weight, groups), seed)
+        areas = held_out_areas(fit.training, fit.method, len(chosen), splits)
 
         names = pd.Index(schema.columns, name="feature")
         path = {"feature": names[chosen], "auc": areas, "frequency": frequencies[chosen]}
@@ -109,7 +123,7 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
 
         Returns
         -------
-        A frame for a frame, so that names and categories reach the next step; otherwise an array.
+        A frame if it was fitted to one, so that names and categories reach the next step.
 
         Examples
         --------
@@ -119,7 +133,9 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
         chosen = self.get_support(indices=True)
         X = as_matrix(X)
         self._schema.check(X)
-        return getattr(X, "iloc", X)[:, chosen]
+        kept = getattr(X, "iloc", X)[:, chosen]
+        is_unnamed = self._schema.naming == "none" and isinstance(kept, pd.DataFrame)
+        return kept.to_numpy() if is_unnamed else kept
 
     @property
     def n_features_in_(self) -> int:
@@ -133,7 +149,7 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
 
     def _posterior(self) -> BayesianLDA:
         if self.estimator is None:
-            return BayesianLDA(parameter_prior=InverseWishartPrior(), draws=250)
+            return BayesianLDA(parameter_prior=InverseWishartPrior(_STRENGTH), draws=250)
         if not isinstance(self.estimator, BayesianLDA) or self.estimator.tails != "normal":
             raise ValueError(
                 f"estimator must be a BayesianLDA with normal tails; got {self.estimator!r}."
@@ -148,3 +164,17 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
+
+
+def _grouped_rows(
+    fit: Fit, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> tuple[RowSample, Indices]:
+    X, y, sample_weight = paired(X, y, sample_weight)
+    check_aligned(X=X, y=y, groups=groups)
+    values, codes = fit.labelled_rows(X, y)
+    weights = as_weights(sample_weight, len(values))
+    numbered = as_groups(groups, len(values))
+    assert numbered is not None
+    rows = RowSample.every(values, codes, weights)
+    worth = fit.training.table.weights.factor(len(fit.training.classes))
+    return rows.reweighted(worth), numbered if weights is None else numbered[weights > 0]

@@ -30,23 +30,33 @@ def simulate(fit: Fit, rows: int, prior: bool, rng: np.random.Generator) -> tupl
 def _as_frame(
     values: Floats, means: Floats, codes: Indices, schema: Schema, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Normal dummies name no level, so a category is drawn by its shares in the row's class."""
     if not schema.levels:
         return pd.DataFrame(values, columns=schema.columns)
-    sources = np.array([j for j, _ in schema.features])
     columns: dict[str, Any] = {}
     for j, name in enumerate(schema.columns):
+        own = schema.sources == j
         if j not in schema.levels:
-            columns[name] = values[:, np.searchsorted(sources, j)]
+            columns[name] = values[:, own][:, 0]
             continue
         levels = schema.levels[j]
-        shares = means[:, sources == j]
-        if shares.shape[1] < len(levels):
-            shares = np.column_stack([1 - shares.sum(axis=1), shares])
-        totals = np.maximum(shares, 0).cumsum(axis=1)
-        luck = rng.random(len(codes)) * totals[codes, -1]
+        dummies, shares = (_with_reference(part[:, own], len(levels)) for part in (values, means))
         positions = np.empty(len(codes), dtype=np.intp)
-        for k, own in enumerate(totals):
-            positions[codes == k] = np.searchsorted(own[:-1], luck[codes == k], side="right")
+        for k in np.unique(codes):
+            positions[codes == k] = _levels(dummies[codes == k], shares[k], rng)
         columns[name] = pd.Categorical.from_codes(positions, pd.Index(levels))
     return pd.DataFrame(columns)
+
+
+def _with_reference(dummies: Floats, n_levels: int) -> Floats:
+    return np.column_stack([1 - dummies.sum(axis=1), dummies])[:, -n_levels:]
+
+
+def _levels(dummies: Floats, shares: Floats, rng: np.random.Generator) -> Indices:
+    """Normal dummies name no level. So each, rarest first, takes its share of the highest rows."""
+    shares = np.maximum(shares, 0)
+    counts = rng.multinomial(len(dummies), shares / shares.sum())
+    positions = np.full(len(dummies), -1)
+    for level in np.argsort(counts)[-np.count_nonzero(counts) :]:
+        free = np.flatnonzero(positions < 0)
+        positions[free[np.argsort(-dummies[free, level])[: counts[level]]]] = level
+    return positions

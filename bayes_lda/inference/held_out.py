@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from bayes_lda.data.groups import stratified_splits
 from bayes_lda.data.sample import RowSample
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import NotEnoughDataError
@@ -70,6 +71,15 @@ def folds(training: Training, seed: int) -> Iterator[Fold]:
         kept = rows.totals / copies * (copies - dealt[number])
         counts = (rows.totals - kept)[out]
         yield Fold(number, replace(rows, totals=kept), rows.values[out], rows.codes[out], counts)
+
+
+def group_folds(rows: RowSample, groups: Indices, seed: int) -> Iterator[Fold]:
+    """Folds that keep these rows' groups whole."""
+    for number, (_, out) in enumerate(stratified_splits(FOLDS, rows.codes, groups, seed)):
+        kept = rows.totals.copy()
+        kept[out] = 0
+        held_out = rows.values[out], rows.codes[out], rows.totals[out]
+        yield Fold(number, replace(rows, totals=kept), *held_out)
 
 
 def cross_validate(training: Training, sketch: Sketcher, n_candidates: int, seed: int) -> HeldOut:

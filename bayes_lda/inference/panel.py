@@ -1,6 +1,7 @@
 """A panel of columns from one posterior: its order, how sure each choice is, and its promise."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,13 +11,16 @@ from bayes_lda.draws.base import Draws
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.scorer import log_odds_against_rest
 from bayes_lda.inference.forward import ForwardSearch
-from bayes_lda.inference.held_out import folds, predictor
+from bayes_lda.inference.held_out import Fold, predictor
+from bayes_lda.inference.plugin import PlugIn
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices
 from bayes_lda.support.metrics import mean_area
 
 _DRAWS, _FEWEST_DRAWS = 400, 20
 _SHORTLIST = 150  # features, or three times the panel's if that is more
+_PLAIN = PlugIn("unbiased", "svd", 1e-6)
+"""Its marginal on a panel is the rule fitted to that panel, which needs less shrinking than all."""
 
 
 class Panel:
@@ -25,7 +29,7 @@ class Panel:
     def __init__(self, training: Training, draws: Draws, count: int) -> None:
         assert isinstance(draws, LinearDraws)
         self.draws = draws
-        self.of_features = np.array([column for column, _ in training.schema.features])
+        self.of_features = training.schema.sources
         kept = self.of_features[training.units.kept]
         self.columns, self.sources = np.unique(kept, return_inverse=True)
         first, second = np.triu_indices(draws.n_classes, 1)
@@ -72,7 +76,9 @@ class Panel:
         return np.where(np.isin(self.of_features, self.order[:size]), X, np.nan)
 
 
-def held_out_areas(training: Training, method: Sampling, count: int) -> Floats:
+def held_out_areas(
+    training: Training, method: Sampling, count: int, folds: Iterable[Fold]
+) -> Floats:
     """The AUC of each size of panel, on folds of rows that its search never saw; NaN with none.
 
     The posterior's own figure would mislead: its prior spreads the signal over all the columns.
@@ -80,8 +86,10 @@ def held_out_areas(training: Training, method: Sampling, count: int) -> Floats:
     parts = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the folds' columns, which the user never sees
-        for fold in folds(training, method.seed):
+        for fold in folds:
             rows = fold.kept
+            if not np.bincount(rows.codes, rows.totals, len(training.classes)).all():
+                continue
             table = training.table_of(rows.values, rows.codes, rows.totals, method.needs)
             try:
                 own = method.prepare(table)
@@ -90,7 +98,7 @@ def held_out_areas(training: Training, method: Sampling, count: int) -> Floats:
             if (draws := method.sketch(own, fold.number)) is None:
                 continue
             panel = Panel(own, draws, count)
-            predict = predictor(own, draws.with_proportions(training.shares))
+            predict = predictor(own, _PLAIN.estimate(own).draws.with_proportions(training.shares))
             scores = [predict(panel.hiding_others(fold.values, size + 1)) for size in range(count)]
             parts.append((np.stack(scores, axis=1), fold.codes, fold.counts))
     if not parts:

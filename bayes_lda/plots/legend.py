@@ -42,6 +42,7 @@ def extend_legend(ax: Axes, entries: Sequence[Entry]) -> None:
         if label not in known:
             ax.add_artist(key).set(label=label, in_layout=False, gid=_KEY)
     earlier = _height(ax.get_legend())
+    make_room(ax)
     most = 3.0 if can_grow(ax) else 0.45 * (inches(ax)[1] + earlier)
     for factor in _SHRINKING:
         size = factor * FontProperties(size="small").get_size_in_points()

@@ -48,8 +48,11 @@ def wrapped(text: str, inches: float, size: str | float) -> str:
 def inches(ax: Axes) -> tuple[float, float]:
     """About the width and height that the axes will have: a layout engine trims the margins."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    growth = 1.15 if _root(ax).get_layout_engine() else 1
-    return growth * box.width / ax.figure.dpi, box.height / ax.figure.dpi
+    width, height = box.width / ax.figure.dpi, box.height / ax.figure.dpi
+    if not _root(ax).get_layout_engine():
+        return width, height
+    labels = ax.yaxis.get_tightbbox()
+    return 1.2 * width - (labels.width / ax.figure.dpi if labels else 0), height
 
 
 def can_grow(ax: Axes) -> bool:
@@ -89,7 +92,7 @@ def make_room(ax: Axes, below: float = 0) -> None:
     assert whole is not None
     spill = whole.transformed(ax.figure.transSubfigure.inverted()).padded(0.005)
     bottom = max(below * figure.dpi / ax.figure.bbox.height, -spill.y0)
-    left, right = np.clip([-spill.x0, spill.x1 - 1], 0, 0.4 * box.width)
+    left, right = np.clip([-spill.x0, spill.x1 - 1], 0, 0.55 * box.width)
     bottom, top = np.clip([bottom, spill.y1 - 1], 0, [0.6 * box.height, 0.2 * box.height])
     ax.set_position(Bbox.from_extents(box.x0 + left, box.y0 + bottom, box.x1 - right, box.y1 - top))
     ax.set_in_layout(True)  # so that a later tight_layout still places them

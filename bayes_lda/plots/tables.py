@@ -126,7 +126,8 @@ def explanation(result: Explanation, row: int = 0, *, ax: Axes | None = None) ->
     ax.set_yticks(places, names, parse_math=False)
     ax.set_ylim(len(table) - 0.5, -0.5)
     label_axes(ax, "part of the log-odds", "")
-    title = wrapped(headline(result, row), 0.75 * inches(ax)[0], "small")
+    make_room(ax)
+    title = wrapped(headline(result, row), inches(ax)[0], "small")
     ax.set_title(title, fontsize="small", parse_math=False)
     entries: list[Entry] = [
         (patch_key(colour(k), 0.6), f"for {shortened(labels[row])}")

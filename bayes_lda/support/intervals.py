@@ -25,6 +25,8 @@ class Interval(Printable):
         The factor by which it was stretched, for rows that are not normal.
     labels : tuple of Index
         For arrays, the names along each axis: the rows' index, the classes or the features.
+    caveat : str
+        What it takes as given, in the case of a pipeline.
     """
 
     estimate: Any
@@ -33,6 +35,7 @@ class Interval(Printable):
     prob: float
     widening: float = 1.0
     labels: tuple[pd.Index, ...] = ()
+    caveat: str = ""
 
     @classmethod
     def around(
@@ -65,7 +68,7 @@ class Interval(Printable):
         return pd.DataFrame({name: np.ravel(part) for name, part in parts.items()}, index=index)
 
     def _sections(self) -> list[Section]:
-        note = widening_note(self.widening)
+        note = widening_note(self.widening) + self.caveat
         if np.ndim(self.estimate):
             return [f"{percent(self.prob)} intervals{note}", self.to_frame()]
         if np.isnan(self.lower):

@@ -9,9 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer
 
 import bayes_lda as bl
 from examples.benchmarks.measure import Row, row, size, table
+from examples.studies.tables import load
 
 PROC = """
 suppressMessages(library(pROC))
@@ -62,6 +67,15 @@ def against_peers() -> Iterator[Row]:
 
     yield row("`loo`, plug-in", size(*X.shape), partial(bl.loo, plugin, X, y), "refits", refits)
 
+    X, y = load("ad_data")
+    forward = SequentialFeatureSelector(
+        LinearDiscriminantAnalysis(), n_features_to_select=5, scoring="roc_auc"
+    )
+    ours, theirs = partial(bl.PanelSelector().fit, X, y), partial(forward.fit, X, y)
+    yield row(
+        "`PanelSelector.fit`", f"ad_data, {size(*X.shape)}", ours, "forward selection", theirs
+    )
+
 
 def every_call() -> Iterator[Row]:
     shapes = [(200, 3, 2), (10_000, 20, 4)]
@@ -75,6 +89,8 @@ def _calls(n: int, p: int, classes: int) -> Iterator[Row]:
     X, y = table(n, p, classes)
     bayes, plugin = bl.BayesianLDA().fit(X, y), bl.PluginLDA().fit(X, y)
     holed = np.where(np.arange(n)[:, None] % 50 == np.arange(p), np.nan, X)
+    groups = np.arange(n) % 20
+    pipeline = make_pipeline(PowerTransformer(), bl.BayesianLDA()).fit(X, y)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "fit.nc")
         calls = {
@@ -92,6 +108,23 @@ def _calls(n: int, p: int, classes: int) -> Iterator[Row]:
             "`operating_point`": lambda: bl.operating_point(bayes, X, y, positive=1),
             "`auc_difference`": lambda: bl.auc_difference(bayes, plugin, X, y, positive=1),
             "`calibration`": lambda: bl.calibration(bayes, X, y, positive=1),
+            "`operating_point` for a target": lambda: bl.operating_point(
+                bayes, X, y, positive=1, sensitivity=0.9
+            ),
+            "`roc_band` with groups": lambda: bl.roc_band(bayes, X, y, positive=1, groups=groups),
+            "`confusion`": lambda: bl.confusion(bayes, X, y),
+            "`from_scores`": lambda: bl.from_scores(y == 1, X[:, 0]),
+            "`cross_predict`, plug-in": lambda: bl.cross_predict(plugin, X, y),
+            "`cross_predict`, posterior": lambda: bl.cross_predict(bayes, X, y),
+            "`loo` of 20 groups, posterior": lambda: bl.loo(bayes, X, y, groups=groups),
+            "`PanelSelector.fit`": lambda: bl.PanelSelector().fit(X, y),
+            "`predict_proba_draws`, 200 rows": lambda: bayes.predict_proba_draws(X[:200]),
+            "`likelihood_ratio`": lambda: bl.likelihood_ratio(bayes, X, 0, 1),
+            "`explain`": lambda: bl.explain(bayes, X),
+            "`class_distances`": lambda: bl.class_distances(bayes, X),
+            "`simulate`": lambda: bayes.simulate(n),
+            "`simulate` from the prior": lambda: bayes.simulate(n, prior=True),
+            "`boundary_band` of a pipeline": lambda: bl.boundary_band(pipeline),
             "`compare`": lambda: bl.compare(plugin, bayes, X, y),
             "`loo`, plug-in": lambda: bl.loo(plugin, X, y),
             "`loo`, posterior": lambda: bl.loo(bayes, X, y),

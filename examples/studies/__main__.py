@@ -6,10 +6,14 @@ from examples.studies import (
     coverage,
     curved_coverage,
     curved_prediction,
+    false_alarms,
+    panels,
     prediction,
     ranks,
     raw_tables,
     real_coverage,
+    scored_coverage,
+    single_rows,
     unseen,
 )
 
@@ -20,6 +24,10 @@ STUDIES = {
     "prediction": prediction,
     "curved-coverage": curved_coverage,
     "curved-prediction": curved_prediction,
+    "scored-coverage": scored_coverage,
+    "false-alarms": false_alarms,
+    "single-rows": single_rows,
+    "panels": panels,
     "unseen": unseen,
     "raw-tables": raw_tables,
 }

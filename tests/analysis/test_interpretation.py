@@ -3,7 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from bayes_lda import BayesianLDA, PluginLDA, canonical, check_assumptions, typicality
+from bayes_lda import (
+    BayesianLDA,
+    InverseWishartPrior,
+    PluginLDA,
+    canonical,
+    check_assumptions,
+    typicality,
+)
 from tests.helpers import punch, simulate
 
 
@@ -57,6 +64,30 @@ def test_intervals_appear_only_on_axes_clear_of_noise(iris_bayes):
     bounds = canonical(iris_bayes).intervals.loc["LD1"].loc["eigenvalue"].iloc[0]
     assert 20 < bounds["lower"] < 32.19 < bounds["upper"] < 45
     assert canonical(BayesianLDA().fit(*simulate((100, 100), 5, distance=0))).intervals.empty
+
+
+@pytest.mark.parametrize(
+    ("estimator", "sizes", "p", "distance", "reason"),
+    [
+        (PluginLDA(), (100, 100), 3, 2, "a plug-in fit has no posterior"),
+        (BayesianLDA(), (20, 20), 5, 2, "5 features need 50 rows, and there are 40"),
+        (BayesianLDA(), (100, 100), 5, 0, "LD1: it is not clear of noise"),
+        (BayesianLDA(), (60, 60), 10, 3, "eigenvalues or correlations: they need 200 rows"),
+        (BayesianLDA(parameter_prior=InverseWishartPrior()), (100, 100), 3, 2, "conjugate prior"),
+    ],
+)
+def test_the_report_says_why_an_interval_is_missing(estimator, sizes, p, distance, reason):
+    (note,) = canonical(estimator.fit(*simulate(sizes, p, distance))).notes
+    assert reason in note
+
+
+def test_a_long_report_prints_its_largest_coefficients_first():
+    X, y = simulate((200, 200), 80, distance=0, rho=0)
+    X[:, 41] += 3 * y
+    report = canonical(PluginLDA().fit(X, y))
+    lines = repr(report).partition("the 15 largest of 80\n")[2].splitlines()
+    assert lines[1].startswith("x41 ")
+    assert len(report.standardised) == 80
 
 
 def checked(X, y):

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from bayes_lda import BayesianLDA, BayesianQDA, LKJPrior, PluginLDA, PluginQDA
+from bayes_lda import BayesianLDA, BayesianQDA, LKJPrior, PanelSelector, PluginLDA, PluginQDA
 from tests.helpers import small_stack
 
 ESTIMATORS = [
@@ -16,6 +16,7 @@ ESTIMATORS = [
     BayesianLDA(tails="student", draws=20),
     BayesianQDA(draws=20),
     small_stack(draws=20),
+    PanelSelector(2),
 ]
 
 # The checks use short runs, and tables that are often degenerate.

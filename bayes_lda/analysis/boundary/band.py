@@ -95,8 +95,7 @@ class BoundaryBand(Printable):
         kind = "simultaneous" if self.simultaneous else "pointwise"
         if not self.has_band:
             return "plug-in rule, with no band"
-        note = widening_note(self.log_odds.widening)
-        note += ", given the earlier steps" if self.view.fitted.steps else ""
+        note = widening_note(self.log_odds.widening) + self.view.fitted.caveat
         if len(self.classes) > 2:
             return f"no class wins with {level} probability ({kind}{note})"
         return f"{level} {kind} credible band{note}"

@@ -10,12 +10,12 @@ import pandas as pd
 
 from bayes_lda.analysis.boundary.undo import typical_rows
 from bayes_lda.analysis.boundary.view import View, check_shown, feature_positions, without_dust
-from bayes_lda.analysis.pipelines import Fitted
+from bayes_lda.analysis.pipelines import Fitted, fitted_steps
 from bayes_lda.data.containers import as_matrix, check_expansion, is_dask
 from bayes_lda.data.seen import Seen
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, blocks
+from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, Mask, blocks
 from bayes_lda.support.printing import listing
 
 _NEEDS_ROWS = (
@@ -113,11 +113,15 @@ def bent_view(fitted: Fitted, features: Any, at: Mapping[Any, Any] | None, X: An
         rows = _blank_row(fitted.steps[0])
     frame, as_array = _as_frame(rows)
     names = [f"x{j}" for j in frame] if as_array else list(map(str, frame))
-    template, spans = _middle_and_spans(frame, trimmed=X is None)
+    if X is not None:
+        fitted.read(frame[:1].to_numpy() if as_array else frame[:1])  # refuses other columns
+    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes])
+    numeric[_encoded_columns(fitted.steps[0], frame)] = False
+    template, spans = _middle_and_spans(frame, numeric, trimmed=X is None)
     at = at or {}
     fixed = feature_positions(list(at), names, names)
     for j, value in zip(fixed.tolist(), at.values(), strict=True):
-        if _is_numeric(frame.iloc[:, j]):
+        if numeric[j]:
             if not (isinstance(value, Real) and np.isfinite(float(value))):
                 raise ValueError(f"at must give a finite number for {names[j]!r}; got {value!r}.")
         elif value not in (levels := frame.iloc[:, j].dropna().unique().tolist()):
@@ -136,8 +140,10 @@ def bent_view(fitted: Fitted, features: Any, at: Mapping[Any, Any] | None, X: An
     else:
         ranked = free[np.argsort(-effects[free], kind="stable")]
         shown = np.sort(ranked[effects[ranked] > 0][:2])
+        if not len(shown):
+            raise ValueError("No free numeric column moves the boundary. Use fisher=True.")
     check_shown(shown, fixed)
-    if categories := [names[j] for j in shown if not _is_numeric(frame.iloc[:, j])]:
+    if categories := [names[j] for j in shown if not numeric[j]]:
         raise ValueError(f"{listing(categories)} is a category. Hold it at a level with at.")
     if is_unknown and len(unheld := np.setdiff1d(free, shown)):
         raise ValueError(_NEEDS_ROWS.format(f"to hold {listing(names[j] for j in unheld)}"))
@@ -155,8 +161,15 @@ def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     return pd.DataFrame(X), not isinstance(X, pd.DataFrame)
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    return column.dtype.kind in "fiu"
+def _encoded_columns(step: Any, frame: pd.DataFrame) -> Indices:
+    """The positions of those that the first step reads as categories, though they be numbers."""
+    positions = pd.Series(range(frame.shape[1]), frame.columns)
+    encoded = []
+    for _, part, columns in getattr(step, "transformers_", [("", step, slice(None))]):
+        if any(hasattr(own, "categories_") for own in fitted_steps(part)):
+            by_name = isinstance(getattr(columns, "start", None) or np.ravel(columns)[0], str)
+            encoded += np.ravel((positions.loc if by_name else positions.iloc)[columns]).tolist()
+    return np.array(encoded, dtype=np.intp)
 
 
 def _blank_row(step: Any) -> Any:
@@ -167,14 +180,15 @@ def _blank_row(step: Any) -> Any:
     return row if names is None else pd.DataFrame(row, columns=names)
 
 
-def _middle_and_spans(frame: pd.DataFrame, trimmed: bool) -> tuple[pd.DataFrame, Floats]:
+def _middle_and_spans(
+    frame: pd.DataFrame, numeric: Mask, trimmed: bool
+) -> tuple[pd.DataFrame, Floats]:
     """A row of each column's median or commonest level, and the numeric columns' ranges.
 
     The medians are values that occur, since a number may be a code.
     """
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes])
     numbers = frame.loc[:, numeric].astype("float64")
-    margin = 0.002 * trimmed
+    margin = 0.01 * trimmed
     low, middle, high = numbers.quantile(
         [margin, 0.5, 1 - margin], interpolation="lower"
     ).to_numpy()

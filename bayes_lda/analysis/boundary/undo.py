@@ -58,7 +58,7 @@ def _undone(step: Any, outputs: Floats) -> Floats:
 
 def _by_search(step: FunctionTransformer, outputs: Floats) -> Floats:
     """Invert a function of each column on its own, such as a logarithm, where it rises."""
-    grid = np.concatenate([-_MAGNITUDES[::-1], _MAGNITUDES])
+    grid = np.concatenate([-_MAGNITUDES[::-1], [0], _MAGNITUDES])
     trials = np.tile(grid[:, None], step.n_features_in_)
     images = np.asarray(step.transform(_as_input(step, trials)), dtype=float)
     columns = []

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from bayes_lda.data.moments import Moments
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
@@ -40,15 +41,20 @@ def tails_of(fit: Fit, nearest_only: bool) -> Tails:
     return _of_pooled_moments(fit.training, nearest_only)
 
 
-def _law(covariance: FactoredCovariance, dof: float, size: int, is_full: bool) -> OfRows:
-    """The upper tail of a new row's squared distance from its true mean.
+def _hotelling(dof: float, size: int) -> OfRows:
+    """The upper tail of a new row's squared distance from its true mean."""
+    spare = dof - size + 1
+    return lambda squares: fdtrc(size, spare, squares * spare / (dof * size))
 
-    If the rows gave a covariance of full rank, it is Hotelling's. Otherwise it is that of a row
-    left out of the shrunk scatter, after any rotation of the rows, which leaves normal ones normal.
+
+def _left_out(
+    covariance: FactoredCovariance, dof: float, shrinkage: float, moments: Moments
+) -> OfRows:
+    """The same under a shrunk covariance of too few rows.
+
+    Any rotation of normal rows leaves them normal. This is the law of one row, left out after a
+    random rotation.
     """
-    if is_full:
-        spare = dof - size + 1
-        return lambda squares: fdtrc(size, spare, squares * spare / (dof * size))
     variances = covariance.spectrum[0]
     variances = variances[variances > 1e-12 * covariance.ridge]
     n_rows = max(round(dof), len(variances))
@@ -57,7 +63,7 @@ def _law(covariance: FactoredCovariance, dof: float, size: int, is_full: bool) -
     explained = variances / (variances + covariance.ridge)
     left_out = n_rows * (squares @ explained) / (squares @ (1 - explained) + rest)
     # A new row had no part in the sds that standardise it.
-    ordered = np.sort(left_out) * dof / (dof - 2)
+    ordered = np.sort(left_out) / (1 - shrinkage) * moments.dof / (moments.dof - 2)
     return lambda squares: 1 - np.searchsorted(ordered, squares) / _ROTATIONS
 
 
@@ -86,7 +92,11 @@ def _of_pooled_moments(training: Training, nearest_only: bool) -> Tails:
     def tails(seen: Seen) -> OfRows:
         block = seen.block(covariance)
         white_means = block.power(seen.take(moments.means), -0.5)
-        law = _law(block, moments.dof, seen.size, is_full)
+        law = (
+            _hotelling(moments.dof, seen.size)
+            if is_full
+            else _left_out(block, moments.dof, shrinkage, moments)
+        )
 
         def of_rows(rows: Floats) -> Floats:
             white = block.power(seen.take(training.units.standardise(rows)), -0.5)
@@ -108,7 +118,8 @@ def _of_class_estimates(fit: Fit, method: ClassPlugIn) -> Tails:
     moments, estimates = fit.training.moments, fit.draws.class_covariances
     dofs = method.class_dofs(moments)
     are_full = dofs >= moments.n_features
-    is_shrunk = np.array([own.ridge > 0 and own.root.any() for own in estimates])
+    shrinkages = fit.estimate.chosen["shrinkage"]
+    is_shrunk = (shrinkages > 0) & (shrinkages < 1)
     if (short := ~are_full & ((dofs < _FEWEST_DOF) | ~is_shrunk)).any():
         lacking = listing(fit.training.classes[short])
         raise ValueError(
@@ -117,13 +128,15 @@ def _of_class_estimates(fit: Fit, method: ClassPlugIn) -> Tails:
             "BayesianQDA."
         )
     unbiasing = dofs / (dofs + 1) if method.covariance == "mle" else np.ones(len(dofs))
-    factors = np.where(are_full, unbiasing, 1) * moments.counts / (moments.counts + 1)
+    factors = unbiasing * moments.counts / (moments.counts + 1)
 
     def tails(seen: Seen) -> OfRows:
         metric = fit.draws.metric(seen)
         laws = [
-            _law(seen.block(own), dof, seen.size, is_full)
-            for own, dof, is_full in zip(estimates, dofs, are_full, strict=True)
+            _hotelling(dof, seen.size)
+            if are_full[k]
+            else _left_out(seen.block(estimates[k]), dof, shrinkages[k], moments)
+            for k, dof in enumerate(dofs)
         ]
 
         def of_rows(X: Floats) -> Floats:

@@ -43,6 +43,8 @@ class Comparison(Printable):
         Error, log loss, Brier score and AUC of both.
     n_rows : int
     prob, widening : float
+    caveat : str
+        As for an ``Interval``.
     """
 
     coefficients: pd.DataFrame
@@ -53,10 +55,11 @@ class Comparison(Printable):
     n_rows: int
     prob: float
     widening: float
+    caveat: str
 
     def _sections(self) -> list[Section]:
         disagree, undecided = self.rows[["disagree", "undecided"]].sum()
-        note = widening_note(self.widening)
+        note = widening_note(self.widening) + self.caveat
         linear: list[Section] = [
             f"Coefficients, with {percent(self.prob)} credible intervals{note}",
             self.coefficients,
@@ -132,6 +135,7 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
         n_rows=len(values),
         prob=prob,
         widening=many.estimate.widening,
+        caveat=second.caveat,
     )
 
 

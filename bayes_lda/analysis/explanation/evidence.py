@@ -1,5 +1,6 @@
 """How strongly a row speaks for one class against another, whatever their proportions (eq. 29)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,8 @@ def likelihood_ratio(fit: Any, X: Any, first: Any, second: Any, *, prob: float =
 
     with np.errstate(over="ignore"):
         estimate, *bounds = np.exp(even.evaluate(of_block, fitted.read(X))).T
-    return Interval.around(estimate, bounds, prob, widening, (row_labels(X, len(estimate)),))
+    ratios = Interval.around(estimate, bounds, prob, widening, (row_labels(X, len(estimate)),))
+    return replace(ratios, caveat=fitted.caveat)
 
 
 def class_pair(classes: Labels, first: Any, second: Any) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Each feature's part in a row's log-odds (eq. 30)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -70,7 +70,7 @@ class Explanation(Printable):
         return lead.assign(**{name: table[name].to_numpy() for name in table})
 
     def _sections(self) -> list[Section]:
-        note = widening_note(self.parts.widening)
+        note = widening_note(self.parts.widening) + self.parts.caveat
         sections: list[Section] = [
             f"Parts of the log-odds, with {percent(self.parts.prob)} intervals{note}"
         ]
@@ -160,7 +160,8 @@ def explain(
 
     def interval(part: Floats, *labels: pd.Index) -> Interval:
         estimate, *bounds = np.moveaxis(part, -1, 0)
-        return Interval.around(estimate, bounds, prob, widening, (index, *labels))
+        bounded = Interval.around(estimate, bounds, prob, widening, (index, *labels))
+        return replace(bounded, caveat=fitted.caveat)
 
     return Explanation(
         first=classes[pairs[:, 0]],

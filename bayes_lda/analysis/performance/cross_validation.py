@@ -1,25 +1,22 @@
 """Scores from fits that never saw the row, for any classifier or pipeline."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn import config_context
-from sklearn.base import clone, is_classifier
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
-from bayes_lda.analysis.performance.design import as_groups
-from bayes_lda.analysis.performance.scores import Scores
-from bayes_lda.analysis.performance.sources import classify, refuse_split_groups
-from bayes_lda.analysis.pipelines import fitted_steps, is_search
-from bayes_lda.data.containers import check_aligned, row_labels, take_rows
+from bayes_lda.analysis.performance.probes import Probes, choose_probes
+from bayes_lda.analysis.performance.refitting import Refitting, takes_groups
+from bayes_lda.analysis.performance.scores import REFITTED_WORTH, Scores
+from bayes_lda.analysis.performance.sources import refuse_split_groups
+from bayes_lda.analysis.pipelines import selects_features
+from bayes_lda.data.containers import check_aligned, row_labels
 from bayes_lda.data.distributed import paired
+from bayes_lda.data.groups import Split, as_groups, stratified_splits
 from bayes_lda.data.labels import encode_labels
 from bayes_lda.data.validation import check_count
 from bayes_lda.data.weights import as_weights
@@ -30,7 +27,8 @@ from bayes_lda.support.randomness import RandomState, as_seed
 
 MAX_REFITS = 5000
 
-type Split = tuple[Indices, Indices]
+# With many folds, a feature that chance favours wins in every one, so the fits seem stable.
+_MANY_FOLDS, _SELECTED_WORTH = 10, 1 / 4
 
 
 def cross_predict(
@@ -47,7 +45,7 @@ def cross_predict(
     """Score each row with a copy of the estimator that was fitted, whole, without its fold.
 
     Put every step that learns from the rows inside the estimator. Features that were selected
-    beforehand, on these same rows, make noise look like signal.
+    beforehand on these same rows, or by a frozen step, make noise look like signal.
 
     Parameters
     ----------
@@ -98,21 +96,28 @@ def cross_predict(
     for train, _ in splits:
         refuse_lone_classes(classes, np.bincount(codes[train], minlength=len(classes)))
 
-    tasks = (delayed(_of_fold)(estimator, X, y, weights, numbered, *split) for split in splits)
+    refit = Refitting(estimator, X, y, weights, numbered, choose_probes(codes))
+    tasks = (delayed(refit.scores)(*split) for split in splits)
     results = []
     with progress_bar("Cross-validating", len(splits)) as bar:
         for result in Parallel(n_jobs, return_as="generator")(tasks):
             results.append(result)
             bar.update()
-    fold_scores, scales, choices, proportions = zip(*results, strict=True)
+    fold_scores, scales, choices, of_probes, proportions = zip(*results, strict=True)
     if len(set(scales)) > 1:
         raise ValueError("The search chose classifiers with probabilities in only some folds.")
     order = np.argsort(np.concatenate([test for _, test in splits]))
     scores = np.vstack(fold_scores)[order]
-    log_proba = None
-    if scales[0] == "log-odds":
-        log_proba = log_softmax(scores, axis=1)
-        scores = scores + np.log(np.mean(proportions, axis=0) / proportions)[folds]
+    log_proba = log_softmax(scores, axis=1) if scales[0] == "log-odds" else None
+    was_fitted = folds[refit.probes] != np.arange(len(splits))[:, None]
+    probes = Probes(np.array(of_probes), log_proba is not None, codes[refit.probes], was_fitted)
+    if not _are_stratified(folds, codes):
+        # A fit leans away from the classes that its fold took from it, which would bias a ranking.
+        are_stated = all(own is not None for own in proportions)
+        leans = np.log(proportions) if are_stated else probes.leans(np.bincount(codes) / n_rows)
+        scores = scores - (leans - leans.mean(axis=0))[folds]
+    may_be_lucky = len(splits) > _MANY_FOLDS and selects_features(estimator)
+    most_worth = _SELECTED_WORTH if may_be_lucky else REFITTED_WORTH
     return Scores(
         classes=classes,
         codes=codes.astype(np.intp),
@@ -125,6 +130,7 @@ def cross_predict(
         groups=numbered,
         folds=folds,
         source="cross-validated",
+        worth=min(most_worth, 1 / (1 + probes.instability())),
     )
 
 
@@ -149,17 +155,11 @@ def _splits(
 ) -> list[Split]:
     if isinstance(cv, Integral):
         check_count("cv", cv, 2, MAX_REFITS)
-        most = np.bincount(codes).max() if numbered is None else numbered.max() + 1
-        count = max(min(int(cv), most, np.bincount(codes).max()), 2)
-        kind = StratifiedKFold if numbered is None else StratifiedGroupKFold
-        cv, groups = kind(count, shuffle=True, random_state=seed % 2**32), numbered
+        return stratified_splits(int(cv), codes, numbered, seed)
     splitter = check_cv(cv)
-    given = {"groups": groups} if _takes_groups(splitter) else {}
+    given = {"groups": groups} if takes_groups(splitter) else {}
     check_refits(splitter.get_n_splits(codes, codes, **given))
-    with warnings.catch_warnings():
-        # A class of fewer rows than folds is still scored in full.
-        warnings.filterwarnings("ignore", "The least populated class")
-        splits = list(splitter.split(codes, codes, **given))
+    splits = splitter.split(codes, codes, **given)
     rows = np.arange(len(codes))
     return [(rows[train], rows[test]) for train, test in splits if len(rows[test])]
 
@@ -178,48 +178,8 @@ def _folds(splits: list[Split], n_rows: int) -> Indices:
     return folds
 
 
-def _takes_groups(splitter: Any) -> bool:
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
-
-
-def _of_fold(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    weights: Floats | None,
-    groups: Indices | None,
-    train: Indices,
-    test: Indices,
-) -> tuple[Floats, str, Indices | None, Floats]:
-    """The test rows' scores, scale and choices, and the class proportions behind them."""
-    params = {}
-    if weights is not None:
-        params = dict.fromkeys(_weight_routes(estimator, required=True), weights[train])
-    if groups is not None and is_search(estimator) and _takes_groups(check_cv(estimator.cv)):
-        params["groups"] = groups[train]
-    with config_context(enable_metadata_routing=False):
-        fitted = clone(estimator).fit(take_rows(X, train), take_rows(y, train), **params)
-        scores, scale, choices = classify(fitted, take_rows(X, test), "choices")
-    proportions = getattr(fitted_steps(fitted)[-1], "priors_", np.ones(scores.shape[1]))
-    return scores, scale, choices, proportions
-
-
-def _weight_routes(estimator: Any, required: bool) -> list[str]:
-    """The names under which ``fit`` passes weights on to each step that takes them."""
-    if is_search(estimator):
-        return _weight_routes(estimator.estimator, required)
-    if isinstance(estimator, Pipeline):
-        last = estimator.steps[-1][0]
-        return [
-            f"{name}__{route}"
-            for name, step in estimator.steps
-            for route in _weight_routes(step, required and name == last)
-        ]
-    if has_fit_parameter(estimator, "sample_weight"):
-        return ["sample_weight"]
-    if required:
-        raise ValueError(
-            f"{type(estimator).__name__} takes no sample_weight. To weigh only the scores, give "
-            "sample_weight to the analysis."
-        )
-    return []
+def _are_stratified(folds: Indices, codes: Indices) -> bool:
+    """Whether every fold has every class, and as evenly as can be."""
+    counts = np.zeros((folds.max() + 1, codes.max() + 1))
+    np.add.at(counts, (folds, codes), 1)
+    return bool(counts.all() and np.ptp(counts, axis=0).max() <= 1)

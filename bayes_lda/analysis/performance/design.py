@@ -9,7 +9,6 @@ from scipy.special import betaincinv
 
 from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.intervals import Interval, tails
-from bayes_lda.support.printing import listing
 
 PRIOR_ROWS = 0.5
 """The weight of a prior row at each end of a share, or of a class's ranking. It gives Jeffreys'
@@ -125,19 +124,3 @@ class Design:
         by_class = np.array([np.bincount(self.groups, pulls * own) for own in (~truth, truth)])
         together = np.square(by_class.sum(axis=0)).sum()
         return sizes / max(together / (np.square(by_class).sum() or 1), 1)
-
-
-def as_groups(groups: Any, n_rows: int) -> Indices | None:
-    """Number the groups from zero, in the order in which they appear."""
-    if groups is None:
-        return None
-    if np.shape(groups) != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
-    codes, distinct = pd.factorize(np.asarray(groups, dtype=object))
-    if (codes < 0).any():
-        raise ValueError(
-            f"groups is missing at row positions {listing(np.flatnonzero(codes < 0))}."
-        )
-    if len(distinct) < 2:
-        raise ValueError("groups names one group, and there must be at least two.")
-    return codes

@@ -15,10 +15,10 @@ from bayes_lda.analysis.performance.cross_validation import (
     cross_predict,
     refuse_lone_classes,
 )
-from bayes_lda.analysis.performance.design import as_groups
-from bayes_lda.analysis.performance.scores import LeaveOneOut
+from bayes_lda.analysis.performance.scores import REFITTED_WORTH, LeaveOneOut
 from bayes_lda.data.containers import check_aligned, row_labels
 from bayes_lda.data.distributed import paired
+from bayes_lda.data.groups import as_groups
 from bayes_lda.data.sample import RowSample
 from bayes_lda.data.validation import DataWarning, NotEnoughDataError
 from bayes_lda.draws.mixed import MixedDraws
@@ -110,6 +110,7 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None)
         groups=numbered,
         folds=folds,
         source="left out",
+        worth=REFITTED_WORTH,
         pareto_k=pareto_k,
         refitted=refitted,
     )

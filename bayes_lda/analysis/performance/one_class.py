@@ -9,10 +9,6 @@ from bayes_lda.data.weights import WeightSums
 from bayes_lda.draws.decisions import positive_position
 from bayes_lda.support.arrays import Floats, Mask
 
-REFITTED_WORTH = 2 / 3
-"""Left-out and cross-validated scores share their training rows, which adds to the variance of what
-is computed from them. Each therefore counts as this much of a row."""
-
 
 @dataclass(frozen=True, eq=False)
 class OneClass:
@@ -49,5 +45,4 @@ def design_of(scored: Scores) -> Design:
     """That of the rows that have weight."""
     weights = scored.weights
     are_counts = WeightSums.of(weights, len(weights)).whole
-    worth = 1.0 if scored.folds is None else REFITTED_WORTH
-    return Design(weights, are_counts, scored.groups, worth)[weights > 0]
+    return Design(weights, are_counts, scored.groups, scored.worth)[weights > 0]

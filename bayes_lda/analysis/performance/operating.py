@@ -103,6 +103,9 @@ class OperatingPoint(Printable):
         if on_log_odds:
             call = f"predict(X, threshold={cut!r}, positive={self.positive!r})"
             sections.append(f"With a bayes_lda estimator, this is {call}")
+            sections.append(
+                "A pipeline takes that call too, and so does a search's best_estimator_"
+            )
         return sections
 
 

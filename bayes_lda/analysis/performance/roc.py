@@ -17,7 +17,7 @@ from bayes_lda.support.metrics import area, class_placements
 from bayes_lda.support.printing import Printable, Section, percent
 from bayes_lda.support.randomness import RandomState
 
-_GRID = np.linspace(0, 1, 201)
+_GRID = np.arange(201) / 200
 _MOST_VERTICES = 2000
 
 
@@ -136,9 +136,12 @@ def roc_band(
     design = scored.design
     pieces = staircase(scored)
     rng = generator(fit, random_state)
-    curves, areas, shares = bootstrap(_worth(scored, pieces) * pieces, draws, rng)
+    # NumPy's gamma changes its method at a shape of 1, so a last digit must not decide that.
+    shapes = (_worth(scored, pieces) * pieces).round(9)
+    curves, areas, shares = bootstrap(shapes, draws, rng)
 
-    tpr = np.interp(_GRID, *_corners(pieces))
+    # A step that lies on the grid must not fall to either side of it by its last digit.
+    tpr = np.interp(_GRID, *_corners(pieces).round(14))
     lower, upper = _envelope(curves, prob) if simultaneous else quantiles(curves, (low, high))
     if left_out:
         upper = np.maximum(upper, _GRID)

@@ -11,6 +11,10 @@ from bayes_lda.support.arrays import Floats, Indices, Labels, Mask
 from bayes_lda.support.metrics import losses, mean_area
 from bayes_lda.support.printing import Printable, Section
 
+REFITTED_WORTH = 2 / 3
+"""Left-out and cross-validated scores share their training rows, which adds to the variance of what
+is computed from them. Each therefore counts as at most this much of a row."""
+
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Scores(Printable):
@@ -27,8 +31,8 @@ class Scores(Printable):
     index : Index
         The rows' own, or their positions.
     scores : (rows, classes)
-        On the log-odds scale, log probabilities up to a constant. If rows were held out, the class
-        proportions are held fixed: a row's absence lowers its own, which would bias a ranking.
+        On the log-odds scale, log probabilities up to a constant. If folds are not stratified, the
+        class proportions are held fixed: a row's absence lowers its own, and would bias a ranking.
     scale : {"log-odds", "margin", "score"}
         That of thresholds.
     log_proba : (rows, classes), or None for scores that are not probabilities
@@ -38,6 +42,8 @@ class Scores(Printable):
     groups, folds : (rows,) or None
         Numbered from zero. A row's scores come from a fit without its fold.
     source : {"", "cross-validated", "left out"}
+    worth : float
+        How much of a test row each row counts for in an interval (eq. 27).
     positive : label or None
         Where there is one score for a row, the class that it speaks for.
     """
@@ -53,6 +59,7 @@ class Scores(Printable):
     groups: Indices | None = None
     folds: Indices | None = None
     source: str = ""
+    worth: float = 1.0
     positive: Any = None
 
     @property

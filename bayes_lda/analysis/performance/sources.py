@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_lda.analysis.performance.design import as_groups
 from bayes_lda.analysis.performance.scores import Scores
 from bayes_lda.analysis.pipelines import ends_in_ours
 from bayes_lda.data.containers import check_aligned, is_positional, row_labels
 from bayes_lda.data.distributed import paired
+from bayes_lda.data.groups import as_groups
 from bayes_lda.data.labels import encode_labels, label_positions
 from bayes_lda.data.weights import as_weights
 from bayes_lda.draws.decisions import positive_position
