@@ -23,14 +23,23 @@ class ForwardSearch:
     sources : (features,)
         Each feature's column, numbered from zero in rising order. A category has several.
     noise : (pairs,)
-        What chance adds to two classes' squared distance with each feature. A category gives that
-        back for its dummies past the first, or many levels would always win.
+    relative_noise : float
+        With each feature, chance adds ``noise + relative_noise * d`` to two classes' squared
+        distance d. A category gives that back for its dummies past the first, or many levels would
+        always win.
     """
 
     def __init__(
-        self, means: Floats, roots: Floats, ridge: float, sources: Indices, noise: Floats
+        self,
+        means: Floats,
+        roots: Floats,
+        ridge: float,
+        sources: Indices,
+        noise: Floats,
+        relative_noise: float,
     ) -> None:
-        self.roots, self.ridge, self.noise = roots, ridge, noise
+        self.roots, self.ridge = roots, ridge
+        self.noise, self.relative_noise = noise, relative_noise
         self.pairs = np.triu_indices(means.shape[1], 1)
         self.sizes = np.bincount(sources)
         self.starts = np.cumsum(self.sizes) - self.sizes
@@ -51,11 +60,12 @@ class ForwardSearch:
         """
         errors = np.empty(self.taken.shape)
         first, second = self.pairs
+        chance = (self.noise + self.relative_noise * self.squares)[:, None]
         for size, block in self.blocks.items():
             means = np.moveaxis(self.means[..., self._features(size)], 1, 3)
             white = np.linalg.solve(np.linalg.cholesky(block + _SPENT * np.eye(size)), means)
             gains = np.square(white[..., first] - white[..., second]).sum(axis=2)
-            squares = self.squares[:, None] + np.maximum(gains - (size - 1) * self.noise, 0)
+            squares = self.squares[:, None] + np.maximum(gains - (size - 1) * chance, 0)
             errors[:, self.sizes == size] = ndtr(-np.sqrt(squares / 2)).mean(axis=2)
         return np.where(self.taken, np.inf, errors)
 

@@ -35,9 +35,12 @@ class Panel:
         first, second = np.triu_indices(draws.n_classes, 1)
         variances = (draws.mu.var(axis=0) / draws.units.scale**2).mean(axis=1)
         self.noise = variances[first] + variances[second]
+        self.relative_noise = 1 / training.moments.n
 
         root, ridge = draws.covariance.root, draws.covariance.ridge
-        search = ForwardSearch(draws.mean_means[None], root[None], ridge, self.sources, self.noise)
+        search = ForwardSearch(
+            draws.mean_means[None], root[None], ridge, self.sources, self.noise, self.relative_noise
+        )
         self.best_ranks = np.full(len(self.columns), np.inf)
         taken = []
         for _ in range(min(count, len(self.columns))):
@@ -65,7 +68,9 @@ class Panel:
         roots = draws.covariance_roots(kept, features, rng)
         sources = np.searchsorted(shortlist, self.sources[features])
         # A draw has the sample's noise, and as much again of its own.
-        searches = ForwardSearch(means, roots, 0.0, sources, 2 * self.noise)
+        searches = ForwardSearch(
+            means, roots, 0.0, sources, 2 * self.noise, 2 * self.relative_noise
+        )
         for _ in self.order:
             searches.take(searches.errors().argmin(axis=1))
         frequencies = np.zeros(self.of_features[-1] + 1)

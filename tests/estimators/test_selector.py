@@ -19,7 +19,7 @@ def test_the_search_scores_each_subset_as_a_solve_does(seed, n_classes):
     rng = np.random.default_rng(seed)
     means, roots = rng.standard_normal((3, n_classes, 7)), rng.standard_normal((3, 5, 7))
     sources, pairs = np.array([0, 1, 1, 1, 2, 3, 3]), np.triu_indices(n_classes, 1)
-    search = ForwardSearch(means, roots, 0.5, sources, np.zeros(len(pairs[0])))
+    search = ForwardSearch(means, roots, 0.5, sources, np.zeros(len(pairs[0])), 0)
     for _ in range(4):
         errors = search.errors()
         for i, column in np.argwhere(~search.taken):
