@@ -31,6 +31,8 @@ nav:
   - The samplers: samplers.md
   - Reading the bands: bands.md
   - Decisions on imbalanced data: decisions.md
+  - Cross-validation, groups and panels: scores.md
+  - Questions about one row: one-row.md
   - Judging and explaining a fit: interpretation.md
   - Diagnostics and warnings: diagnostics.md
   - Priors and your own model: priors.md
