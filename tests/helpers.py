@@ -125,6 +125,13 @@ def each_draw(fit):
     return list(zip(*(np.concatenate(posterior[name].values) for name in names), strict=True))
 
 
+def every_draw(fit, **changes):
+    """A copy that predicts from all its draws, and so equals a brute-force twin to rounding."""
+    chosen = fit.fit_.estimate.chosen | {"condensed": False}
+    estimate = replace(fit.fit_.estimate, chosen=chosen, **changes)
+    return clone(fit).hold(replace(fit.fit_, estimate=estimate))
+
+
 def unwidened(fit):
-    """A copy whose intervals are the plain posterior's."""
-    return clone(fit).hold(replace(fit.fit_, estimate=replace(fit.fit_.estimate, widening=1.0)))
+    """The same, whose intervals are the plain posterior's."""
+    return every_draw(fit, widening=1.0)

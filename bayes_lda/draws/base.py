@@ -12,7 +12,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.distances import Metric
 from bayes_lda.draws.scorer import FunctionScorer, Scorer, SingleFunctionScorer
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats, Indices, evenly_spaced
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import Named
 
@@ -135,8 +135,7 @@ class Draws(Named, ABC):
     def thinned(self, count: int) -> Self:
         """At most ``count`` evenly spaced draws."""
         source = self.with_density or self
-        count = min(count, len(source))
-        kept = np.arange(count) * len(source) // count
+        kept = evenly_spaced(min(count, len(source)), len(source))
         arrays = {name: values[kept] for name, (_, values) in source.variables().items()}
         constants = {name: values for name, (_, values) in source.constants().items()}
         return self.restore(self.units, arrays | constants)

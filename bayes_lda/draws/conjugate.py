@@ -105,6 +105,16 @@ class ConjugateDraws(LinearDraws):
     def marginal_coef(self, seen: Seen) -> Floats:
         return self.law.draw_coef(self.means, seen)
 
+    @property
+    def mean_precision(self) -> Floats:
+        law = self.law
+        offsets = law.scale.power(law.mixing @ (self.means - law.location), -0.5)
+        solved = np.linalg.solve(np.eye(self.n_classes) + offsets @ offsets.mT, offsets)
+        white = np.eye(offsets.shape[2]) - np.tensordot(offsets, solved, ([0, 1], [0, 1])) / len(
+            self
+        )
+        return (law.dof + self.n_classes) * law.scale.power(law.scale.power(white, -0.5).T, -0.5)
+
     def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
         means = (self.mu[draw] - self.units.centre) / self.units.scale
         return self.law.draw_residuals(means, len(codes), rng)

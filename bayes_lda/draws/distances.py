@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
-from bayes_lda.support.arrays import STORED_VALUES, Floats, blocks
+from bayes_lda.support.arrays import STORED_VALUES, Floats, blocks, eliminate
 from bayes_lda.support.student import log_student
 
 
@@ -77,11 +77,7 @@ class Distances:
             hidden = seen.hidden()
             slopes, targets = (np.tensordot(hidden, part, 1) for part in (slopes, targets))
             block = np.einsum("ij,kj...->ki...", hidden, slopes[:, missing])
-        # Elimination by hand, since LAPACK would spend longer on each tiny matrix's overhead.
-        for j in range(len(block)):
-            block[j + 1 :, j] /= block[j, j]
-            block[j + 1 :, j + 1 :] -= block[j + 1 :, j, None] * block[j, j + 1 :]
-        pivots = np.einsum("jj...->j...", block)
+        pivots = eliminate(block)
 
         def squares(X: Floats) -> Floats:
             result = self._complete(X)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -45,6 +45,12 @@ class LinearScorer(Scorer):
         if len(self.units.kept) < self.units.n_columns:
             X = X[:, self.units.kept]
         return self._affine(X - self.units.centre if self._centres else X)
+
+    def along(self, origin: Floats, steps: Floats, units: Units) -> Self:
+        """As ``Draws.along``."""
+        coef = self.coef * self.units.scale
+        offset = self.offset + coef @ (origin + units.centre @ steps)
+        return type(self)(units, coef @ steps.T, offset)
 
     def _affine(self, X: Floats) -> Floats:
         return np.column_stack([X, np.ones(len(X))]) @ self._weights
@@ -93,10 +99,13 @@ class LinearDraws(Draws):
         """For a posterior: roots (draws, rows, columns) of a block of each draw's covariance."""
         raise NotImplementedError
 
+    @property
+    def mean_precision(self) -> Floats:
+        """For a posterior: the mean of the covariances' inverses, in standard units."""
+        raise NotImplementedError
+
     def along(self, origin: Floats, steps: Floats, units: Units) -> LinearScorer:
-        coef = self.coef * self.units.scale
-        offset = self.rule.offset + coef @ (origin + units.centre @ steps)
-        return self.scorer(units, coef @ steps.T, offset)
+        return self.rule.along(origin, steps, units)
 
     def variables(self) -> Variables:
         return super().variables() | {

@@ -12,7 +12,7 @@ from bayes_lda.data.units import Units
 from bayes_lda.draws.base import MATRIX, Variables
 from bayes_lda.draws.distances import Distances, Metric
 from bayes_lda.draws.linear import LinearDraws, score_vectors
-from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, symmetric_inverse
+from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, solve_many, symmetric_inverse
 from bayes_lda.support.covariance import FactoredCovariance
 
 
@@ -77,18 +77,29 @@ class SampledDraws(LinearDraws):
 
     def marginal_coef(self, seen: Seen) -> Floats:
         # This form's cost is in the few features that are missing.
-        coef = self.coef * self.units.scale
+        precisions, coef = self._draws_last
         missing = np.flatnonzero(~seen.observed)
-        rows = self.precisions[:, missing]
-        block = rows[..., missing]
-        pull = coef[..., missing].mT
+        rows, pull = precisions[missing], coef[missing]
+        block = rows[:, missing]
         if len(seen.combinations):
             hidden = seen.hidden()
-            rows = hidden @ rows
-            block = hidden @ block @ hidden.T
-            pull = hidden @ pull
-        marginal = coef - np.linalg.solve(block, pull).mT @ rows
-        return seen.put(seen.take(marginal))  # exactly zero on what is hidden
+            rows, pull = (np.tensordot(hidden, part, 1) for part in (rows, pull))
+            block = np.einsum("ij,kj...->ki...", hidden, rows[:, missing])
+        marginal = coef - np.einsum("mfd,msd->fsd", rows, solve_many(block, pull))
+        if len(seen.combinations):
+            return seen.put(seen.take(marginal.T))
+        marginal[missing] = 0  # exactly
+        return marginal.T
+
+    @cached_property
+    def _draws_last(self) -> tuple[Floats, Floats]:
+        """The precisions and coefficients, laid out so that each step has long runs of draws."""
+        coef = self.coef * self.units.scale
+        return np.ascontiguousarray(self.precisions.T), np.ascontiguousarray(coef.T)
+
+    @property
+    def mean_precision(self) -> Floats:
+        return self.precisions.mean(axis=0)
 
     def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
         root = np.linalg.cholesky(self.Sigma[draw // self.stride], upper=True) / self.units.scale

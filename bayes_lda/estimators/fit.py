@@ -9,15 +9,18 @@ import numpy as np
 
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
+from bayes_lda.draws.condensed import Condensed
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.fisher import FisherAxes, fisher_axes
-from bayes_lda.draws.scorer import Scorer
+from bayes_lda.draws.linear import LinearDraws
+from bayes_lda.draws.scorer import SINGLE_PRECISION_FLOOR, Scorer
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
-from bayes_lda.support.arrays import Floats, Indices, Labels
+from bayes_lda.support.arrays import Floats, Indices, Labels, evenly_spaced
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,13 +66,31 @@ class Fit:
         # A copy, so that no change to it can reach the predictions.
         return to_idata(self.estimate, self.training).copy(deep=True)
 
-    def evaluate(self, function: Callable[[Scorer, Floats], Floats], X: Floats) -> Floats:
+    @cached_property
+    def condensed(self) -> Condensed | None:
+        """None if every draw is used: by a curved model, or a fit that was saved as using them."""
+        is_wanted = self.estimate.chosen.get("condensed", False)
+        if not (is_wanted and isinstance(self.draws, LinearDraws)):
+            return None
+        return Condensed(self.draws, self.training.moments.n)
+
+    def for_means(self, seen: Seen) -> Scorer:
+        return self.condensed.for_means(seen) if self.condensed else self.draws.marginal(seen)
+
+    def for_quantiles(self, seen: Seen) -> Scorer:
+        return self.condensed.for_quantiles(seen) if self.condensed else self.draws.marginal(seen)
+
+    def evaluate(
+        self,
+        function: Callable[[Scorer, Floats], Floats],
+        X: Floats,
+        scorer_of: Callable[[Seen], Scorer] | None = None,
+    ) -> Floats:
         """Stack ``function(scorer, block)`` over blocks of rows, with their gaps marginalised."""
-        draws = self.draws
-        width = len(draws) * (draws.n_classes - 1)
-        return evaluate(
-            lambda seen: partial(function, draws.marginal(seen)), X, self.training, width
-        )
+        scorer_of = scorer_of or self.draws.marginal
+        n_draws = scorer_of(Seen.everything(len(self.training.names))).n_draws
+        width = n_draws * (self.draws.n_classes - 1)
+        return evaluate(lambda seen: partial(function, scorer_of(seen)), X, self.training, width)
 
     def labelled_rows(self, X: Any, y: Any) -> tuple[Floats, Indices]:
         """The values of X, checked against the columns, and each label's position."""
@@ -78,10 +99,20 @@ class Fit:
         return values, label_positions(y, self.training.classes, len(values))
 
     def probabilities(self, X: Floats) -> Floats:
-        return self.evaluate(lambda scorer, rows: scorer.probabilities(rows), X)
+        return self.evaluate(lambda scorer, rows: scorer.probabilities(rows), X, self.for_means)
 
     def class_scores(self, X: Floats) -> Floats:
-        return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X)
+        return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, self.for_means)
+
+    def far_scores(self, X: Floats) -> Floats:
+        """The same, with every draw behind a probability that rests on the most extreme one."""
+        scores = self.class_scores(X)
+        if self.condensed:
+            remote = scores < np.log(SINGLE_PRECISION_FLOOR)
+            rows = remote.any(axis=1)
+            exact = self.evaluate(lambda scorer, block: scorer.class_scores(block), X[rows])
+            scores[remote] = exact[remote[rows]]
+        return scores
 
     def among_classes(self, values: Floats, fill: float, axis: int = -1) -> Floats:
         """Give each expected class that has no rows yet its place on a class axis."""
@@ -97,6 +128,31 @@ class Fit:
     def widened(self) -> "Fit":
         factor = self.method.widening(self.training, self.estimate)
         return replace(self, estimate=replace(self.estimate, widening=factor))
+
+    def thinned(self, count: int) -> "Fit":
+        """With about ``count`` evenly spaced draws, as many from each chain."""
+        estimate, diagnostics = self.estimate, self.estimate.diagnostics
+        assert diagnostics is not None
+        available = len(self.draws.with_density or self.draws)
+        count = min(count, available) // diagnostics.chains * diagnostics.chains
+        if count == len(self.draws):
+            return self
+        stride = -(-len(self.draws) // available)
+        kept = stride * evenly_spaced(count, available)
+        return replace(
+            self,
+            estimate=replace(
+                estimate,
+                draws=self.draws.thinned(count),
+                stats={
+                    name: values.ravel()[kept].reshape(diagnostics.chains, -1)
+                    for name, values in estimate.stats.items()
+                },
+                extras={
+                    name: (dims, values[kept]) for name, (dims, values) in estimate.extras.items()
+                },
+            ),
+        )
 
     def refit(self, table: Table, index: int) -> "Fit":
         """The fit, by the same settings, of the ``index``-th of many variations on the rows."""

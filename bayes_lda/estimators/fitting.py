@@ -192,6 +192,8 @@ class FitHolder(Named, base.BaseEstimator):
         estimate = (run or method.estimate)(training)
         if estimate.diagnostics and (problems := estimate.diagnostics.problems):
             warnings.warn(" ".join(problems), ConvergenceWarning, stacklevel=3)
+        if estimate.draws.is_posterior:
+            estimate = replace(estimate, chosen=estimate.chosen | {"condensed": True})
         fit = Fit(table, training, method, estimate, components)
         fit = fit if proportions is None else fit.with_proportions(proportions)
         return fit.widened()

@@ -17,9 +17,10 @@ def to_idata(estimate: Estimate, training: Training) -> Any:
     chains = estimate.diagnostics.chains if estimate.diagnostics else 1
     features = dict.fromkeys(("feature", "feature_bis"), training.names)
     labels = {"class": classes, "score": classes[1:] if len(classes) == 2 else classes, **features}
-    groups = {
-        "posterior": by_chain(draws.variables() | estimate.extras, chains, estimate.labels | labels)
-    }
+    variables = draws.variables() | estimate.extras
+    # ArviZ's tables mislabel the coefficients unless their scores are met before their features.
+    ordered = dict(sorted(variables.items(), key=lambda item: item[0] not in ("pi", "intercept")))
+    groups = {"posterior": by_chain(ordered, chains, estimate.labels | labels)}
     constants = draws.constants()
     thinned = {name: value for name, value in constants.items() if "sample" in value[0]}
     if thinned:

@@ -6,21 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from bayes_lda.data.containers import MAX_EXPANDED_CELLS, row_index, row_labels
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import class_labels
 from bayes_lda.data.training import read_table
-from bayes_lda.draws.base import MATRICES
+from bayes_lda.data.validation import check_count
 from bayes_lda.draws.scorer import Scorer, softmax_in_place
 from bayes_lda.draws.weights import row_weights
 from bayes_lda.estimators.base import BaseLDA
+from bayes_lda.estimators.summary import summary
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.external import External, posterior_of, read_idata
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import LKJPrior, ParameterPrior
 from bayes_lda.support.arrays import Floats
-from bayes_lda.support.intervals import Interval, check_prob, widened_bounds
+from bayes_lda.support.intervals import Interval, check_prob
 from bayes_lda.support.printing import listing
 from bayes_lda.support.randomness import RandomState, as_seed
 
@@ -53,14 +55,18 @@ class Posterior(BaseLDA):
         fit = self.fit_
         values = self._values(X)
         widening = self.widening_
-        ends = fit.evaluate(lambda own, rows: own.probability_bounds(rows, prob, widening), values)
+        ends = fit.evaluate(
+            lambda own, rows: own.probability_bounds(rows, prob, widening),
+            values,
+            fit.for_quantiles,
+        )
         estimate = fit.among_classes(fit.probabilities(values), 0)
         bounds = fit.among_classes(ends, 0).swapaxes(0, 1)
         labels = row_labels(X, len(values)), class_labels(self.classes_)
         return Interval.around(estimate, bounds, prob, widening, labels)
 
     def predict_proba_draws(self, X: Any) -> Floats:
-        """The class probabilities under each draw. ``predict_proba`` is their mean.
+        """The class probabilities under each draw. ``predict_proba`` estimates their mean.
 
         They are the plain posterior's, so their spread is not widened.
 
@@ -94,6 +100,28 @@ class Posterior(BaseLDA):
             return shares.repeat(-(-n_draws // scorer.n_draws), axis=2)[..., :n_draws]
 
         return fit.among_classes(np.moveaxis(fit.evaluate(of_block, values), 2, 0), 0)
+
+    def thinned(self, draws: int) -> Self:
+        """Return a copy with fewer draws, which saves to a small file and predicts quickly.
+
+        Its Monte Carlo error is larger. ``widening_`` and ``diagnostics_`` stay the whole run's.
+
+        Parameters
+        ----------
+        draws : int
+            In all, rounded down to as many from each chain, and at least ten from each.
+
+        Returns
+        -------
+        An estimator of the same type
+
+        Examples
+        --------
+        >>> fit.thinned(200).predict_proba_draws(X[:1]).shape
+        (200, 1, 3)
+        """
+        check_count("draws", draws, 10 * self.diagnostics_.chains, 10**9)
+        return clone(self).hold(self.fit_.thinned(draws), self._held)
 
     @property
     def widening_(self) -> float:
@@ -211,21 +239,8 @@ class ModelPosterior(Posterior):
         >>> round(float(fit.summary().loc["mu[0, sepal length (cm)]", "mean"]), 1)
         5.0
         """
-        import arviz_stats
-
         check_prob(prob)
-        variables = self.fit_.draws.variables()
-        names = [name for name in variables if name not in MATRICES]
-        if not self.fit_.draws.learns_proportions:
-            names.remove("pi")
-        table = arviz_stats.summary(
-            self.idata_, var_names=names, ci_prob=prob, ci_kind="eti", round_to="none"
-        )
-        for name in {"coef", "intercept"} & variables.keys():
-            draws = variables[name][1].reshape(len(self.fit_.draws), -1)
-            bounds = widened_bounds(draws.T, prob, self.widening_)
-            table.loc[table.index.str.startswith(f"{name}["), table.columns[2:4]] = bounds.T
-        return table
+        return summary(self.fit_, self.diagnostics_.chains, prob)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and the prior's own as in ``parameter_prior__eta=3``.

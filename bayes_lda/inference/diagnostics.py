@@ -136,8 +136,7 @@ def diagnose(
     names = names[varying]
     owners = owners[varying]
     series = series[varying]
-    pieces = [_rank_diagnostics(series[block]) for block in blocks(len(series), 16)]
-    rhat, bulk, tail = np.hstack(pieces)
+    rhat, bulk, tail = _in_blocks(series)
     effective = np.minimum(bulk, tail)
     failing = ((effective < MIN_ESS) | (rhat >= MAX_RHAT)) & (owners >= 0)
     at_fault = owners[failing][np.argsort(effective[failing])]
@@ -156,6 +155,21 @@ def diagnose(
         min_bfmi=float(array_stats.bfmi(stats["energy"]).min()) if "energy" in stats else np.nan,
         columns=tuple(features[j] for j in dict.fromkeys(at_fault.tolist())),
     )
+
+
+def summary_columns(values: Floats, chains: int) -> dict[str, Floats]:
+    """The diagnostics in ArviZ's summary, for each entry of a variable."""
+    from arviz_stats.base import array_stats
+
+    flat = np.ascontiguousarray(values.reshape(len(values), -1).T)
+    series = flat.reshape(len(flat), chains, -1)
+    rhat, bulk, tail = _in_blocks(series)
+    errors = {f"mcse_{name}": array_stats.mcse(series, method=name) for name in ("mean", "sd")}
+    return {"ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat, **errors}
+
+
+def _in_blocks(series: Floats) -> Floats:
+    return np.hstack([_rank_diagnostics(series[block]) for block in blocks(len(series), 16)])
 
 
 def _rank_diagnostics(series: Floats) -> Floats:

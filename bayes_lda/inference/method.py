@@ -80,6 +80,13 @@ class Method(Named, ABC):
         """The draws for the ``index``-th of many variations on the data that gave ``first``."""
         return self.estimate(training).draws
 
+    def refit_seconds(self, training: Training, first: Estimate) -> float:
+        """About what reading the rows and a ``redraw`` take. Every machine uses this figure."""
+        table, p = training.table, training.moments.n_features
+        rows = min(table.weights.rows, training.moments.n)
+        of_rows = 1e-3 + rows * p * (1e-8 + 2e-10 * min(rows, p))
+        return of_rows + table.has_gaps * (5e-3 + len(table.incomplete) * p * 3e-6)
+
     def prior_draw(self, training: Training, estimate: Estimate, rng: np.random.Generator) -> Draws:
         """One draw from the prior that gave ``estimate``."""
         raise ValueError(

@@ -14,7 +14,7 @@ from bayes_lda.inference.forward import ForwardSearch
 from bayes_lda.inference.held_out import Fold, predictor
 from bayes_lda.inference.plugin import PlugIn
 from bayes_lda.inference.sampling import Sampling
-from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices
+from bayes_lda.support.arrays import STORED_VALUES, Floats, Indices, evenly_spaced
 from bayes_lda.support.metrics import mean_area
 
 _DRAWS, _FEWEST_DRAWS = 400, 20
@@ -62,7 +62,7 @@ class Panel:
         draws = self.draws.with_density or self.draws
         size = len(features) * max(len(features), len(self.noise))
         count = min(int(np.clip(STORED_VALUES // size, _FEWEST_DRAWS, _DRAWS)), len(draws))
-        kept = np.arange(count) * len(draws) // count
+        kept = evenly_spaced(count, len(draws))
         units = draws.units
         means = (draws.mu[kept][..., features] - units.centre[features]) / units.scale[features]
         roots = draws.covariance_roots(kept, features, rng)

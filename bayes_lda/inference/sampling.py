@@ -144,6 +144,16 @@ class Sampling(Method):
         sampler = settled._walkers(training, 4, draws, rng)
         return sampler.run(first.diagnostics.thin, draw_proportions(training, 4 * draws, rng))
 
+    def refit_seconds(self, training: Training, first: Estimate) -> float:
+        assert first.diagnostics is not None
+        if isinstance(first.draws, ConjugateDraws):
+            moments = training.moments
+            drawing = moments.means.size * (1e-4 + 3e-7 * len(moments.root))
+        else:
+            settled = replace(self, pooling=first.chosen.get("pooling", self.pooling))
+            drawing = first.diagnostics.thin * settled.cost(training).seconds * _REDRAWS / 1000
+        return super().refit_seconds(training, first) + 0.01 + drawing
+
     def prior_draw(self, training: Training, estimate: Estimate, rng: np.random.Generator) -> Draws:
         draws, chosen = estimate.draws, estimate.chosen
         pi = rng.dirichlet(np.ones(draws.n_classes)) if draws.learns_proportions else draws.pi[0]

@@ -24,6 +24,10 @@ def blocks(length: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def evenly_spaced(count: int, length: int) -> Indices:
+    return np.arange(count) * length // count
+
+
 def surely_finite(matrix: Floats) -> bool:
     """False if any cell is NaN or infinite, or on overflow. A product is the fastest pass."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -51,3 +55,25 @@ def symmetric_inverse(matrices: Floats) -> Floats:
     """Invert a stack of symmetric matrices, so that the result is exactly symmetric."""
     inverse = np.linalg.inv(matrices)
     return (inverse + inverse.mT) * 0.5
+
+
+def eliminate(blocks: Floats) -> Floats:
+    """Overwrite positive definite matrices (size, size, ...) with their LU factors.
+
+    LAPACK would spend longer on each tiny matrix's overhead. Returns the pivots.
+    """
+    for j in range(len(blocks) - 1):
+        blocks[j + 1 :, j] /= blocks[j, j]
+        blocks[j + 1 :, j + 1 :] -= blocks[j + 1 :, j, None] * blocks[j, j + 1 :]
+    return np.einsum("jj...->j...", blocks)
+
+
+def solve_many(blocks: Floats, targets: Floats) -> Floats:
+    """Solve such matrices (size, size, stack) for ``targets`` (size, columns, stack), in place."""
+    pivots = eliminate(blocks)
+    for j in range(len(blocks) - 1):
+        targets[j + 1 :] -= blocks[j + 1 :, j, None] * targets[j]
+    targets /= pivots[:, None]
+    for j in reversed(range(1, len(blocks))):
+        targets[:j] -= blocks[j, :j, None] * targets[j]
+    return targets

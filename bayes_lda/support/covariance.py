@@ -63,13 +63,18 @@ class FactoredCovariance:
             white = rows @ (axes.T / np.sqrt(variances + self.ridge))
         return np.einsum("ij,ij->i", white, white)
 
+    def inverse_block(self, columns: Indices) -> Floats:
+        axes = self.spectrum[1][:, columns]
+        gains, rest = self._gains(-1)
+        return (axes.T * gains) @ axes + rest * np.eye(len(columns))
+
     def solve_block(self, columns: Indices, vector: Floats) -> Floats:
         """Solve against the inverse matrix's block on ``columns``, by its smaller side."""
         axes = self.spectrum[1][:, columns]
-        (gains, rest) = self._gains(-1)
-        scaled = axes.T * gains
         if len(columns) <= len(axes):
-            return np.linalg.solve(scaled @ axes + rest * np.eye(len(columns)), vector)
+            return np.linalg.solve(self.inverse_block(columns), vector)
+        gains, rest = self._gains(-1)
+        scaled = axes.T * gains
         inner = np.linalg.solve(axes @ scaled + rest * np.eye(len(axes)), axes @ vector)
         return (vector - scaled @ inner) / rest
 

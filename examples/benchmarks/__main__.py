@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 
-from examples.benchmarks import analyses, classical, curved, sampling
+from examples.benchmarks import analyses, classical, cliffs, curved, sampling
 from examples.common import publish
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "plugin-predict": classical.predictions,
     "peers": analyses.against_peers,
     "every-call": analyses.every_call,
+    "cliffs": cliffs.cliffs,
     "import": classical.imports,
 }
 

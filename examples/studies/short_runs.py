@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sklearn.utils.parallel import Parallel, delayed
 
-from bayes_lda import BayesianLDA, DataWarning, InverseWishartPrior, LKJPrior
+from bayes_lda import BayesianLDA, ConvergenceWarning, DataWarning, InverseWishartPrior, LKJPrior
 from bayes_lda.data.training import Training
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.inference.gibbs.cost import Cost
@@ -42,5 +42,6 @@ def gather(function: Callable[..., list[Any]], tasks: Iterable[tuple], jobs: int
     """Join the lists that ``function`` returns for each task's arguments."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # tiny samples have constant columns
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a short run's R-hat is noisy
         results = Parallel(jobs)(delayed(function)(*task) for task in tasks)
     return [item for result in results for item in result]

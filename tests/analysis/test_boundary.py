@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayes_lda import BayesianLDA, PluginLDA, boundary_band, compare
-from tests.helpers import log_joint, parameter_draws, simulate, unwidened
+from tests.helpers import every_draw, log_joint, parameter_draws, simulate, unwidened
 
 
 def grid_points(band):
@@ -115,6 +115,7 @@ def test_comparison_agrees_with_the_fits_and_scikit_learn():
 
     X, y = simulate((200, 200), 2)
     plugin, bayes = PluginLDA().fit(X[::25], y[::25]), BayesianLDA().fit(X[::25], y[::25])
+    bayes = every_draw(bayes)
     result = compare(plugin, bayes, X, y)
     assert_allclose(result.coefficients["plugin"], [*plugin.coef_[0], *plugin.intercept_])
     assert_allclose(result.coefficients["bayes"], [*bayes.coef_[0], *bayes.intercept_])

@@ -124,3 +124,35 @@ def test_calibration_counts_a_left_out_row_as_two_thirds():
     observed = calibration(loo(PluginLDA().fit(X, y), X, y), bins=1).observed
     expected = stats.beta(20 * 2 / 3 + 0.5, 40 * 2 / 3 + 0.5).interval(0.95)
     assert_allclose([observed.lower[0], observed.upper[0]], expected)
+
+
+@pytest.mark.parametrize(
+    "estimator", [PluginLDA(shrinkage=0.1), BayesianLDA(parameter_prior=InverseWishartPrior())]
+)
+def test_shared_refits_match_a_refit_for_each_row(estimator, monkeypatch):
+    X, y = simulate((120, 60), 8, distance=1.5)
+    fit = clone(estimator).fit(X, y)
+    exact = loo(fit, X, y)
+    monkeypatch.setattr("bayes_lda.analysis.performance.leave_one_out._PATIENT_SECONDS", 0)
+    folded = loo(fit, X, y)
+    assert (exact.in_folds, folded.in_folds) == (False, True)
+    assert "180 refitted in folds" in repr(folded)
+    # Leaving out 2% more of the rows moves the log-odds by the root of that, in posterior sds.
+    sds = logit(BayesianLDA().fit(X, y).predict_proba_draws(X)[..., 1]).std(axis=0)
+    misses = np.diff(folded.scores - exact.scores)[:, 0] / sds
+    assert np.sqrt(np.mean(misses**2)) < 1.3 * np.sqrt(0.02 + 2 / 1000)
+    own_side = misses * (2 * y - 1)
+    assert abs(own_side.mean()) < z_limit(1) * stats.sem(own_side)
+
+
+def test_a_large_table_is_reweighted_with_fewer_draws_and_no_smoothing(monkeypatch):
+    X, y = simulate((200, 100))
+    X[0] += 8
+    fit = BayesianLDA().fit(X, y)
+    whole = loo(fit, X, y)
+    monkeypatch.setattr("bayes_lda.analysis.performance.leave_one_out._MOST_WEIGHTS", 1)
+    quick = loo(fit, X, y)
+    assert np.mean(quick.pareto_k == 0) > 0.8
+    assert quick.pareto_k[0] > 0
+    errors = fit.predict_proba_draws(X).std(axis=0) / np.sqrt(1000)
+    assert (np.abs(quick.proba - whole.proba) < z_limit(300) * errors + 1e-4)[1:].all()

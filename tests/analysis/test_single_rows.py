@@ -10,14 +10,22 @@ from scipy.spatial.distance import mahalanobis
 from scipy.special import softmax
 
 import bayes_lda as bl
-from tests.helpers import each_draw, punch, scipy_log_joint, simulate, simulate_curved, unwidened
+from tests.helpers import (
+    each_draw,
+    every_draw,
+    punch,
+    scipy_log_joint,
+    simulate,
+    simulate_curved,
+    unwidened,
+)
 
 X, Y = simulate_curved(ratio=1.3)
 ROWS = np.vstack([punch(X[::15], 0.25), np.full(3, np.nan)])
 
 
 def test_every_estimator_agrees_with_its_own_predictions(make):
-    fit = make().fit(X, Y)
+    fit = every_draw(make().fit(X, Y))
     ratio = bl.likelihood_ratio(fit, ROWS, 2, 0)
     assert_allclose(ratio.estimate * bl.likelihood_ratio(fit, ROWS, 0, 2).estimate, 1, rtol=1e-4)
     assert_allclose(
@@ -60,7 +68,7 @@ def test_draws_and_ratios_are_scipys(settings):
 
 def test_rows_with_gaps_have_every_draw_when_few_matrices_are_stored(monkeypatch):
     monkeypatch.setattr("bayes_lda.draws.sampled.STORED_VALUES", 9 * 300)
-    fit = bl.BayesianLDA().fit(X, Y)
+    fit = every_draw(bl.BayesianLDA().fit(X, Y))
     draws = fit.predict_proba_draws(ROWS)
     assert fit.fit_.draws.stride > 1
     assert draws.shape == (4000, len(ROWS), 3)

@@ -15,7 +15,14 @@ from bayes_lda import (
     PluginLDA,
     typicality,
 )
-from tests.helpers import assert_same_posterior, log_joint, parameter_draws, punch, simulate
+from tests.helpers import (
+    assert_same_posterior,
+    every_draw,
+    log_joint,
+    parameter_draws,
+    punch,
+    simulate,
+)
 
 
 def test_plugin_prediction_equals_a_fit_without_the_missing_columns(iris):
@@ -30,7 +37,7 @@ def test_posterior_prediction_marginalises_each_draw(iris, iris_bayes):
     X[:] = punch(X.to_numpy(), 0.4)
     draws = parameter_draws(iris_bayes)
     expected = [softmax(log_joint(x, *draws), axis=1).mean(axis=0) for x in X.to_numpy()]
-    assert_allclose(iris_bayes.predict_proba(X), expected, atol=1e-6)
+    assert_allclose(every_draw(iris_bayes).predict_proba(X), expected, atol=1e-6)
 
 
 def test_an_empty_row_gets_the_priors_and_the_origin(make):
@@ -112,7 +119,7 @@ def test_a_total_seen_without_its_parts_is_used_in_any_column_order(order):
 def test_a_posterior_marginalises_each_draw_onto_a_total():
     X, y = simulate((40, 30, 20))
     wider = np.column_stack([X, X[:, 0] + X[:, 1]])
-    fit, seen = BayesianLDA().fit(wider, y), np.array([[0, 0, 1], [1, 1, 0]])
+    fit, seen = every_draw(BayesianLDA().fit(wider, y)), np.array([[0, 0, 1], [1, 1, 0]])
     pi, mu, Sigma = parameter_draws(fit)
     joint = [log_joint(x, pi, mu @ seen.T, seen @ Sigma @ seen.T) for x in wider[::9, 2:]]
     blanked = wider[::9] * [np.nan, np.nan, 1, 1]

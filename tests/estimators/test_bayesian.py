@@ -11,13 +11,13 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 
 from bayes_lda import BayesianLDA, ConvergenceWarning, LKJPrior, PluginLDA, roc_band
-from tests.helpers import log_joint, parameter_draws, simulate, unwidened
+from tests.helpers import every_draw, log_joint, parameter_draws, simulate, unwidened
 
 
 @pytest.mark.parametrize("sizes", [(30, 8), (20, 20, 5)])
 def test_predictions_average_the_draws_probabilities(sizes):
     X, y = simulate(sizes)
-    fit = BayesianLDA().fit(X, y)
+    fit = every_draw(BayesianLDA().fit(X, y))
     rows, draws = np.vstack([X[::4], [[1000, -1000, 500]]]), parameter_draws(fit)
     logs = log_softmax([log_joint(x, *draws) for x in rows], axis=2)
     expected = logsumexp(logs, axis=1) - np.log(4000)
@@ -70,6 +70,16 @@ def test_diagnostics_are_arvizs_own(iris_bayes):
     assert_allclose(iris_bayes.diagnostics_.min_ess_bulk, table["ess_bulk"].min())
     tail = az.ess(iris_bayes.idata_, var_names=names, method="tail", prob=(0.05, 0.95))
     assert_allclose(iris_bayes.diagnostics_.min_ess_tail, min(tail[name].min() for name in names))
+
+
+def test_the_summary_is_arvizs_own(iris_bayes):
+    table = unwidened(iris_bayes).summary(0.9)
+    with az.rc_context({"stats.ci_prob": 0.95}):
+        expected = az.summary(iris_bayes.idata_, ci_prob=0.9, ci_kind="eti", round_to="none")
+    assert_allclose(table, expected.loc[table.index, table.columns], rtol=1e-5)
+    for k, j in np.ndindex(3, 4):
+        label = f"coef[{iris_bayes.classes_[k]}, {iris_bayes.features_[j]}]"
+        assert table.loc[label, "mean"] == pytest.approx(iris_bayes.coef_[k, j])
 
 
 def test_the_priors_own_parameters_can_be_set_and_searched(iris):

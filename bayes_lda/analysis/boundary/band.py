@@ -208,14 +208,14 @@ def _band(
 ) -> BoundaryBand:
     fit = view.fitted.fit
     draws, classes = fit.draws, fit.training.classes
-    scorer, rows = view.scorer(draws), view.embed(_points(axes))
-    estimate = fitted_margins(scorer, rows)
+    rules, rows = view.rules(), view.embed(_points(axes))
+    estimate = fitted_margins(rules.averaged, rows)
     lower = upper = np.full_like(estimate, np.nan)
     factor, widening = np.nan, fit.estimate.widening
     if draws.is_posterior:
         levels = tails(prob) if len(classes) == 2 else (1 - prob, prob)
         overall = prob if simultaneous else None
-        lower, upper, factor = margin_bounds(scorer, rows, levels, overall, widening)
+        lower, upper, factor = margin_bounds(rules.band, rows, levels, overall, widening)
     labels = tuple(pd.Index(axis, name=name) for axis, name in zip(axes, view.names, strict=True))
     labels = labels if len(classes) == 2 else (class_labels(classes), *labels)
     shape = tuple(map(len, labels))
@@ -226,7 +226,7 @@ def _band(
     centroids = means.mean(axis=0)
     cutoffs, densities = [], None
     if len(axes) == 1 and len(classes) == 2:
-        cutoffs = find_cutoffs(view, scorer, axes[0], threshold, prob, factor)
+        cutoffs = find_cutoffs(view, rules, axes[0], threshold, prob, factor)
     if len(axes) == 1 and outline and not isinstance(draws, MixedDraws):
         densities = _densities(axes[0], centroids, outline.sds, draws.typical_degrees)
     return BoundaryBand(

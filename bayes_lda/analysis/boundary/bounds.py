@@ -19,7 +19,7 @@ def drawn_margins(flat: Scorer, points: Floats) -> Floats:
 
 
 def _in_blocks(points: Floats, flat: Scorer) -> list[Floats]:
-    size = CACHE_VALUES // (flat.n_draws * (flat.n_classes - 1))
+    size = 2 * CACHE_VALUES // (flat.n_draws * (flat.n_classes - 1))
     return [points[block] for block in blocks(len(points), size)]
 
 
@@ -27,11 +27,15 @@ def _margins(scores: Floats) -> Floats:
     """(points, classes, draws): each class against its strongest rival; for two, the second."""
     if scores.shape[1] == 2:
         return scores[:, 1:] - scores[:, :1]
-    best = scores.max(axis=1, keepdims=True)
-    winner = scores == best
-    runner_up = np.where(winner, -np.inf, scores).max(axis=1, keepdims=True)
-    tied = winner.sum(axis=1, keepdims=True) > 1
-    return scores - np.where(winner & ~tied, runner_up, best)
+    best, runner_up = np.full((2, len(scores), scores.shape[2]), -np.inf, scores.dtype)
+    for own in scores.swapaxes(0, 1):
+        np.maximum(runner_up, np.minimum(best, own), out=runner_up)
+        np.maximum(best, own, out=best)
+    # The winner is level with the best, and it alone has a lead over the runner-up to add.
+    margins = scores - runner_up[:, None]
+    np.maximum(margins, 0, out=margins)
+    margins += scores - best[:, None]
+    return margins
 
 
 def margin_bounds(
@@ -47,8 +51,12 @@ def margin_bounds(
     """
     pieces, worst = [], np.zeros(flat.n_draws)
     for block in _in_blocks(points, flat):
-        draws = flat.log_odds(block) if flat.n_classes == 2 else _margins(flat.scores(block))
-        draws = draws.reshape(-1, flat.n_draws).astype(np.float32)
+        if flat.n_classes == 2:
+            draws = flat.log_odds(block).astype(np.float32)
+        else:
+            scores = flat.scores(block)
+            scores -= scores[:, :1].copy()  # so that single precision keeps their differences
+            draws = _margins(scores.astype(np.float32)).reshape(-1, flat.n_draws)
         pieces.append(quantiles(draws, (levels[0], 0.5, levels[1])))
         if overall:
             worst = np.maximum(worst, _excursions(draws, pieces[-1].astype(np.float32)))

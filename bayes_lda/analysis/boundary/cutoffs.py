@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_lda.analysis.boundary.bounds import fitted_margins
 from bayes_lda.analysis.boundary.plane import Plane
-from bayes_lda.analysis.boundary.view import Outline, View, without_dust
+from bayes_lda.analysis.boundary.view import Outline, Rules, View, without_dust
 from bayes_lda.draws.linear import LinearScorer
 from bayes_lda.draws.scorer import FunctionScorer, Scorer, SingleFunctionScorer
 from bayes_lda.support.arrays import Floats
@@ -19,14 +19,13 @@ _SEARCH_POINTS, _CLASS_POINTS, _CLASS_SDS = 201, 41, 8
 
 
 def find_cutoffs(
-    view: View, scorer: Scorer, axis: Floats, threshold: float, prob: float, factor: float
+    view: View, rules: Rules, axis: Floats, threshold: float, prob: float, factor: float
 ) -> list[Interval]:
-    if isinstance(view, Plane) and isinstance(scorer, LinearScorer):
+    if isinstance(view, Plane) and isinstance(rules.band, LinearScorer):
         centre, sd = view.units.centre[0], view.units.scale[0]
-        cutoffs = [_linear_cutoff(scorer, centre, sd, threshold, prob, factor)]
+        cutoffs = [_linear_cutoff(rules, centre, sd, threshold, prob, factor)]
     else:
-        kind = FunctionScorer if scorer.n_draws > 1 else SingleFunctionScorer
-        flat = kind(lambda points: scorer.scores(view.embed(points)), scorer.n_draws, 2)
+        flat = Rules(*(_of_coordinates(view, scorer) for scorer in rules))
         grid = _search_grid(axis[0], axis[-1], view.outline())
         cutoffs = _curved_cutoffs(flat, grid, threshold, prob, factor)
     span = axis[-1] - axis[0]
@@ -36,14 +35,19 @@ def find_cutoffs(
     ]
 
 
+def _of_coordinates(view: View, scorer: Scorer) -> Scorer:
+    kind = FunctionScorer if scorer.n_draws > 1 else SingleFunctionScorer
+    return kind(lambda points: scorer.scores(view.embed(points)), scorer.n_draws, 2)
+
+
 def _linear_cutoff(
-    flat: Scorer, centre: float, sd: float, threshold: float, prob: float, factor: float
+    flat: Rules, centre: float, sd: float, threshold: float, prob: float, factor: float
 ) -> Interval:
     """The points whose interval holds the threshold. Unless the slope's sign is sure, no finite
     interval contains them all."""
     from scipy.optimize import brentq
 
-    at_centre, one_sd_on = flat.log_odds(np.array([[centre], [centre + sd]]))
+    at_centre, one_sd_on = flat.band.log_odds(np.array([[centre], [centre + sd]]))
     slopes = one_sd_on - at_centre
     offsets = at_centre - threshold
 
@@ -67,7 +71,7 @@ def _linear_cutoff(
         return Interval(mean_rule, -np.inf, np.inf, prob)
     ends = sorted([crossing(0), crossing(1)])
 
-    predictive = partial(_predictive_excess, flat, threshold)
+    predictive = partial(_predictive_excess, flat.averaged, threshold)
     # The averaged rule, which predict uses, may level off before it reaches an extreme threshold.
     around = 2 * ends[0] - ends[1], 2 * ends[1] - ends[0]
     crosses = predictive(around[0]) * predictive(around[1]) < 0
@@ -85,7 +89,7 @@ def _search_grid(low: float, high: float, outline: Outline | None) -> Floats:
 
 
 def _curved_cutoffs(
-    flat: Scorer, grid: Floats, threshold: float, prob: float, factor: float
+    flat: Rules, grid: Floats, threshold: float, prob: float, factor: float
 ) -> list[Interval]:
     """Each crossing between points of the ``grid``, with the stretch of the band that holds it.
 
@@ -97,7 +101,7 @@ def _curved_cutoffs(
 
     def clearance(points: Floats) -> Floats:
         """Positive outside the band."""
-        lower, upper = widened_bounds(flat.log_odds(points[:, None]) - threshold, prob, factor)
+        lower, upper = widened_bounds(flat.band.log_odds(points[:, None]) - threshold, prob, factor)
         return np.maximum(lower, -upper)
 
     def band_end(start: float, side: int) -> float:
@@ -108,8 +112,8 @@ def _curved_cutoffs(
             return start
         return brentq(lambda x: clearance(np.array([x]))[0], start, outside[0], xtol=tolerance)
 
-    above = fitted_margins(flat, grid[:, None])[:, 0] > threshold
-    predictive = partial(_predictive_excess, flat, threshold)
+    above = fitted_margins(flat.averaged, grid[:, None])[:, 0] > threshold
+    predictive = partial(_predictive_excess, flat.averaged, threshold)
     crossings = []
     for ends in (grid[i : i + 2] for i in np.flatnonzero(above[1:] != above[:-1])):
         excesses = np.array([predictive(x) for x in ends])

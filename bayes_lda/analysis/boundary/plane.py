@@ -10,6 +10,7 @@ import numpy as np
 
 from bayes_lda.analysis.boundary.view import (
     Outline,
+    Rules,
     View,
     check_shown,
     feature_positions,
@@ -19,6 +20,7 @@ from bayes_lda.analysis.pipelines import Fitted
 from bayes_lda.data.training import Training
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws
+from bayes_lda.draws.condensed import FOR_MEANS, FOR_QUANTILES, condensed_rule
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.support.arrays import Floats, Indices
@@ -26,6 +28,7 @@ from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.printing import listing
 
 _REACH = 4.5  # within-class sds beyond the outermost class means
+_BAND_VALUES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,19 @@ class Plane(View):
 
     def scorer(self, draws: Draws) -> Scorer:
         return draws.along(self.origin, self.steps, self.units)
+
+    def rules(self) -> Rules:
+        fit = self.fitted.fit
+        if not fit.condensed:
+            scorer = self.scorer(fit.draws)
+            return Rules(scorer, scorer)
+        averaged, band = (
+            rule.along(self.origin, self.steps, self.units)
+            for rule in (fit.condensed.averaged, fit.condensed.band)
+        )
+        # A plane has few terms however many the features are. Many classes share the draws.
+        count = min(max(_BAND_VALUES // band.n_classes, FOR_MEANS), FOR_QUANTILES)
+        return Rules(averaged, condensed_rule(band, fit.condensed.care * count))
 
     @cached_property
     def units(self) -> Units:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_lda.analysis.pipelines import Fitted
+from bayes_lda.data.seen import Seen
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.support.arrays import Floats, Indices
@@ -19,6 +20,13 @@ class Outline(NamedTuple):
 
     means: Floats
     sds: Floats
+
+
+class Rules(NamedTuple):
+    """The scorers of the averaged rule, which is the one that predicts, and of the band."""
+
+    averaged: Scorer
+    band: Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +56,11 @@ class View(ABC):
     @abstractmethod
     def scorer(self, draws: Draws) -> Scorer:
         """The scorer of what ``embed`` gives."""
+
+    def rules(self) -> Rules:
+        fit = self.fitted.fit
+        everything = Seen.everything(len(fit.training.names))
+        return Rules(fit.for_means(everything), fit.for_quantiles(everything))
 
     def embed(self, points: Floats) -> Floats:
         return points

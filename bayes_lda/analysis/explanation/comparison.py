@@ -123,7 +123,8 @@ def compare(plugin: Any, bayes: Any, X: Any, y: Any, *, prob: float = 0.95) -> C
     chosen = {name: own.predicted for name, own in scores.items()}
     scored = scores["bayes"]
     rows = pd.DataFrame({"truth": scored.classes[scored.codes], **chosen}, scored.index)
-    rows["agreement"] = many.evaluate(partial(_agreement, widening=many.estimate.widening), values)
+    agreement = partial(_agreement, widening=many.estimate.widening)
+    rows["agreement"] = many.evaluate(agreement, values, many.for_quantiles)
     rows["disagree"] = chosen["plugin"] != chosen["bayes"]
     rows["undecided"] = rows["agreement"] < (tails(prob)[1] if len(classes) == 2 else prob)
     return Comparison(

@@ -134,7 +134,7 @@ def cross_predict(
     )
 
 
-def check_refits(count: int) -> None:
+def _check_refits(count: int) -> None:
     if count > MAX_REFITS:
         raise ValueError(
             f"This would take {count:,} refits, and the limit is {MAX_REFITS:,}. Use cross_predict "
@@ -158,7 +158,7 @@ def _splits(
         return stratified_splits(int(cv), codes, numbered, seed)
     splitter = check_cv(cv)
     given = {"groups": groups} if takes_groups(splitter) else {}
-    check_refits(splitter.get_n_splits(codes, codes, **given))
+    _check_refits(splitter.get_n_splits(codes, codes, **given))
     splits = splitter.split(codes, codes, **given)
     rows = np.arange(len(codes))
     return [(rows[train], rows[test]) for train, test in splits if len(rows[test])]

@@ -11,7 +11,6 @@ from sklearn import model_selection
 from bayes_lda.analysis.checks.likelihood import log_densities
 from bayes_lda.analysis.inputs import training_rows
 from bayes_lda.analysis.performance.cross_validation import (
-    check_refits,
     cross_predict,
     refuse_lone_classes,
 )
@@ -29,6 +28,19 @@ from bayes_lda.support.arrays import Floats, Indices, Mask
 from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
 
+_PATIENT_SECONDS, _FOLDS = 15.0, 50
+_MOST_WEIGHTS, _FEWEST_DRAWS = 2**23, 1000  # rows x draws, unless that leaves fewer draws
+_EVEN_WEIGHTS = 1.0  # the most that a log weight exceeds their mean by, to need no smoothing
+
+
+class _Outcome(NamedTuple):
+    """The rows' class scores, their Pareto k, which were refitted, and whether in shared folds."""
+
+    scores: Floats
+    pareto_k: Floats
+    refitted: Mask
+    in_folds: bool
+
 
 class _Rows(NamedTuple):
     """The training rows, how much of each is left out, and which are left out together."""
@@ -38,6 +50,12 @@ class _Rows(NamedTuple):
     weights: Floats
     removed: Floats
     folds: Indices
+
+    def removed_by_class(self) -> Floats:
+        """(folds, classes)."""
+        removed = np.zeros((self.folds.max() + 1, self.codes.max() + 1))
+        np.add.at(removed, (self.folds, self.codes), self.removed)
+        return removed
 
     @property
     def are_single(self) -> bool:
@@ -49,8 +67,8 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None)
 
     A plug-in fit has a closed form, in which the class proportions are held fixed as in MASS. A
     posterior is reweighted by Pareto-smoothed importance sampling. Rows for which neither is
-    reliable are refitted, as groups always are, in up to 5,000 refits. A chosen pooling stays as
-    it is, and so do a stack's weights and powers.
+    reliable are refitted, as groups always are. If that would take over about 15 seconds, they
+    share 50 refits. A chosen pooling stays as it is, and so do a stack's weights and powers.
 
     Parameters
     ----------
@@ -87,14 +105,13 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None)
     folds = np.arange(len(values)) if numbered is None else numbered
     by_copy = training.table.weights.whole and numbered is None
     rows = _Rows(values, codes, weights, np.minimum(weights, 1) if by_copy else weights, folds)
-    removed = np.zeros((folds.max() + 1, len(counts)))
-    np.add.at(removed, (folds, codes), rows.removed)
+    removed = rows.removed_by_class()
     refuse_lone_classes(training.classes, counts - removed.max(axis=0))
     if numbered is not None and not fit.method.can_refit:
         raise ValueError("Groups are refitted, and your own model or sd_dist is not refitted here.")
 
     left_out = _of_stack if isinstance(fit.draws, MixedDraws) else _of_one_model
-    scores, pareto_k, refitted = left_out(fit, rows)
+    scores, pareto_k, refitted, in_folds = left_out(fit, rows)
     log_proba = log_softmax(scores, axis=1)
     if fit.draws.learns_proportions:
         scores -= np.log1p(-removed / (counts + 1))[folds]
@@ -113,6 +130,7 @@ def loo(fit: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None)
         worth=REFITTED_WORTH,
         pareto_k=pareto_k,
         refitted=refitted,
+        in_folds=in_folds,
     )
 
 
@@ -128,10 +146,11 @@ def _of_any_classifier(
         **vars(replace(scores, source="left out")),
         pareto_k=np.full(n_rows, np.nan),
         refitted=np.ones(n_rows, dtype=bool),
+        in_folds=False,
     )
 
 
-def _of_stack(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
+def _of_stack(fit: Fit, rows: _Rows) -> _Outcome:
     """Each member is fitted again, since the stack keeps too few of its draws to reweight."""
     tables = MemberTables(fit.training, RowSample.every(rows.values, rows.codes, rows.weights))
     results = []
@@ -145,17 +164,19 @@ def _of_stack(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
         own_rows = rows._replace(values=tables.read(entry, rows.values))
         scores, *checks = _of_one_model(member, own_rows)
         results.append((np.log(share) + log_softmax(scores, axis=1), *checks))
-    terms, pareto_k, refitted = zip(*results, strict=True)
-    return logsumexp(terms, axis=0), np.fmax.reduce(pareto_k), np.any(refitted, axis=0)
+    terms, pareto_k, refitted, in_folds = zip(*results, strict=True)
+    scores = logsumexp(terms, axis=0)
+    return _Outcome(scores, np.fmax.reduce(pareto_k), np.any(refitted, axis=0), any(in_folds))
 
 
-def _of_one_model(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
-    """The rows' class scores, their Pareto k, and which of them were refitted."""
+def _of_one_model(fit: Fit, rows: _Rows) -> _Outcome:
     training, draws = fit.training, fit.draws
-    values, codes, _, removed, folds = rows
+    values, codes, removed = rows.values, rows.codes, rows.removed
     pareto_k = np.full(len(values), np.nan)
     if not rows.are_single:
-        return _refitted(fit, rows, np.unique(folds)), pareto_k, np.ones(len(values), dtype=bool)
+        everyone = np.ones(len(values), dtype=bool)
+        scores, in_folds = _refitted(fit, rows, everyone)
+        return _Outcome(scores, pareto_k, everyone, in_folds)
     scores = fit.method.left_out_scores(training, draws, values, codes, removed)
     if draws.with_density:
         scores, pareto_k = _importance_sampled(fit, values, codes, removed)
@@ -171,8 +192,8 @@ def _of_one_model(fit: Fit, rows: _Rows) -> tuple[Floats, Floats, Mask]:
             )
 
     refitted = np.isnan(scores).any(axis=1)
-    scores[refitted] = _refitted(fit, rows, folds[refitted])[refitted]
-    return scores, pareto_k, refitted
+    of_refits, in_folds = _refitted(fit, rows, refitted)
+    return _Outcome(np.where(refitted[:, None], of_refits, scores), pareto_k, refitted, in_folds)
 
 
 def _importance_sampled(
@@ -180,16 +201,21 @@ def _importance_sampled(
 ) -> tuple[Floats, Floats]:
     from arviz_stats.base import array_stats
 
+    is_large = len(X) * len(fit.draws) > _MOST_WEIGHTS
+    if is_large:  # each row then moves the posterior little, and fewer draws can follow it
+        draws = fit.draws.thinned(max(_MOST_WEIGHTS // len(X), _FEWEST_DRAWS))
+        fit = replace(fit, estimate=replace(fit.estimate, draws=draws))
     scores = np.empty((len(X), fit.draws.n_classes))
     pareto_k = np.full(len(X), np.inf)
     with progress_bar("Leave-one-out", len(X)) as bar:
         for rows, by_draw, densities in log_densities(fit, X, codes):
             densities *= removed[rows, None]
             # ArviZ cannot smooth weights that are all equal, or too few.
-            constant = np.ptp(densities, axis=1) < 1e-12
-            smooth = ~constant & (densities.shape[1] >= 25)
-            weights = np.full_like(densities, -np.log(densities.shape[1]))
-            pareto_k[rows[constant]] = 0
+            excess = densities.mean(axis=1) - densities.min(axis=1)
+            even = excess < (_EVEN_WEIGHTS if is_large else 1e-12)
+            smooth = ~even & (densities.shape[1] >= 25)
+            weights = log_softmax(-densities, axis=1)
+            pareto_k[rows[even]] = 0
             if smooth.any():
                 weights[smooth], pareto_k[rows[smooth]] = array_stats.psislw(densities[smooth])
             by_draw -= by_draw.max(axis=1, keepdims=True)
@@ -200,19 +226,33 @@ def _importance_sampled(
     return scores, pareto_k
 
 
-def _refitted(fit: Fit, rows: _Rows, folds: Indices) -> Floats:
-    """(rows, classes): the scores of the rows in these folds, each from a fit without its own."""
-    check_refits(len(folds))
+def _refitted(fit: Fit, rows: _Rows, wanted: Mask) -> tuple[Floats, bool]:
+    """Scores (rows, classes) for the ``wanted`` rows, and whether they had to share refits."""
+    units, firsts = np.unique(rows.folds[wanted], return_index=True)
+    seconds = len(units) * fit.method.refit_seconds(fit.training, fit.estimate)
+    in_folds = len(units) > _FOLDS and seconds > _PATIENT_SECONDS
+    folds = np.where(wanted, rows.folds, -1)
+    if in_folds:
+        luck = np.random.default_rng(fit.method.seed).random(len(units))
+        dealt = np.argsort(np.lexsort([luck, rows.codes[wanted][firsts]])) % _FOLDS
+        folds[wanted] = dealt[np.searchsorted(units, folds[wanted])]
+
     scores = np.full((len(rows.values), fit.draws.n_classes), np.nan)
-    with progress_bar("Refitting", len(folds)) as bar, warnings.catch_warnings():
+    numbers = np.unique(folds[wanted]).tolist()
+    with progress_bar("Refitting", len(numbers)) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the fit itself gave these
-        for fold in folds.tolist():
-            out = rows.folds == fold
+        for number in numbers:
+            out = folds == number
             remaining = rows.weights - out * rows.removed
             others = fit.training.table_of(rows.values, rows.codes, remaining, fit.method.needs)
             try:
-                scores[out] = fit.refit(others, fold).class_scores(rows.values[out])
+                scores[out] = fit.refit(others, number).class_scores(rows.values[out])
             except NotEnoughDataError as error:
                 raise ValueError(f"Without row {listing(np.flatnonzero(out))}: {error}") from None
+            if in_folds and fit.draws.learns_proportions:
+                # The proportions are to be those without the row alone, and not its whole fold.
+                scores[out] -= np.log(np.bincount(rows.codes, remaining) + 1)
             bar.update()
-    return scores
+    if in_folds and fit.draws.learns_proportions:
+        scores += np.log(fit.training.moments.counts + 1 - rows.removed_by_class()[rows.folds])
+    return scores, in_folds

@@ -102,10 +102,8 @@ class OperatingPoint(Printable):
         sections += [self.confusion, heading, self.to_frame()]
         if on_log_odds:
             call = f"predict(X, threshold={cut!r}, positive={self.positive!r})"
-            sections.append(f"With a bayes_lda estimator, this is {call}")
-            sections.append(
-                "A pipeline takes that call too, and so does a search's best_estimator_"
-            )
+            holders = "a bayes_lda estimator, its pipeline, or a search's best_estimator_"
+            sections.append(f"With {holders}, this is {call}")
         return sections
 
 

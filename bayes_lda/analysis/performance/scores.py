@@ -126,16 +126,21 @@ class LeaveOneOut(Scores):
     Attributes
     ----------
     pareto_k : (rows,)
-        The reliability of importance sampling; NaN where it was not used.
+        The reliability of importance sampling; NaN where it was not used, and 0 where the weights
+        were too even to need smoothing.
     refitted : (rows,)
         Whether the row's prediction comes from a real refit.
+    in_folds : bool
+        Whether, to save time, each refit left out a fiftieth of those rows.
     """
 
     pareto_k: Floats
     refitted: Mask
+    in_folds: bool
 
     def _title(self) -> str:
-        return f"Leave-one-out on {len(self.codes):,} rows ({self.refitted.sum():,} refitted)"
+        refits = f"{self.refitted.sum():,} refitted" + " in folds" * self.in_folds
+        return f"Leave-one-out on {len(self.codes):,} rows ({refits})"
 
 
 def against_rest(scored: Scores, k: int) -> Floats:

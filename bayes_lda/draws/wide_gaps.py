@@ -1,0 +1,93 @@
+"""The conjugate posterior's scores for rows with gaps, among thousands of features (eq. 33).
+
+A row's scores need only the precision's form on the span of the class means and that row. So each
+pattern of gaps takes inner products, and draws no coefficient.
+"""
+
+import numpy as np
+
+from bayes_lda.data.seen import Seen
+from bayes_lda.draws.conjugate import ConjugateDraws
+from bayes_lda.draws.scorer import FunctionScorer, Scorer
+from bayes_lda.support.arrays import Floats, evenly_spaced
+from bayes_lda.support.randomness import wishart_root
+
+_MOST_GAPS = 2000
+_MOST_VALUES = 2**23
+
+
+class WideGaps:
+    """Draws in mirrored pairs, which have no first-order Monte Carlo error between them."""
+
+    def __init__(self, draws: ConjugateDraws, pairs: int) -> None:
+        self.draws, self.law = draws, draws.law
+        n_classes, p = self.law.location.shape
+        count = min(pairs, len(draws) // 2, max(_MOST_VALUES // (n_classes * p), 32))
+        kept = evenly_spaced(count, len(draws))
+        offsets = (draws.mu[kept] - draws.units.centre) / draws.units.scale - self.law.location
+        # The location's rows come first, and then each draw's offsets from them.
+        self.white = self.law.scale.power(np.concatenate([self.law.location[None], offsets]), -0.5)
+        self.pulls = self.law.scale.power(self.white, -0.5).reshape(-1, p).T.copy()
+        self.products = _products(self.white)
+        log_pi = np.log(draws.pi)
+        spread = log_pi[kept] - log_pi.mean(axis=0)
+        self.log_pi = log_pi.mean(axis=0) + np.concatenate([spread, -spread])
+
+    def serves(self, seen: Seen) -> bool:
+        n_gaps = len(seen.observed) - seen.size
+        has_room = seen.size > 2 * self.draws.n_classes
+        return has_room and n_gaps <= _MOST_GAPS and not len(seen.combinations)
+
+    def marginal(self, seen: Seen) -> Scorer:
+        from scipy.linalg import cho_solve, solve_triangular
+
+        law, n_classes = self.law, self.draws.n_classes
+        missing = np.flatnonzero(~seen.observed)
+        factor = np.linalg.cholesky(law.scale.inverse_block(missing))
+        hidden = solve_triangular(factor, self.pulls[missing], lower=True, check_finite=False)
+        products = self.products - _products(hidden.T.reshape(-1, n_classes, len(missing)))
+
+        # Each draw's means and its scatter's extra rows, as combinations of location and offsets.
+        signs = np.repeat([1.0, -1.0], len(products))[:, None, None]
+        identity = np.eye(n_classes) * np.ones_like(signs)
+        means = np.dstack([identity, signs * identity])
+        extra = law.mixing @ np.dstack([0 * identity, identity])
+        products = np.concatenate([products, products])
+        shrunk = np.linalg.solve(np.linalg.cholesky(identity + extra @ products @ extra.mT), extra)
+        means -= means @ products @ shrunk.mT @ shrunk
+        gram = means @ products @ np.dstack([identity, signs * identity]).mT
+        root = np.linalg.cholesky(gram)
+        coordinates = np.linalg.solve(root, means)
+
+        rng = np.random.default_rng(law.seed)
+        noise = wishart_root(rng, law.spare_dof + seen.size, n_classes + 1, (len(signs) // 2,))
+        wishart = np.concatenate([noise.mT @ noise] * 2)
+        within = root @ wishart[:, :-1, :-1]
+        across = signs * root @ wishart[:, :-1, -1:]
+        constants = (self.log_pi - np.vecdot(within, root) / 2)[..., None]
+
+        def scores(X: Floats) -> Floats:
+            # At its conditional mean, a missing cell adds nothing to any product.
+            rows = self.draws.units.standardise(X)
+            pulls = law.scale.power(rows, -1)[:, missing]
+            rows[:, missing] -= cho_solve((factor, True), pulls.T, check_finite=False).T
+            white = law.scale.power(rows, -0.5)
+            inner = (self.white.reshape(-1, white.shape[1]) @ white.T).reshape(
+                -1, n_classes, len(X)
+            )
+            inner = np.hstack([np.broadcast_to(inner[0], inner[1:].shape), inner[1:]])
+            inner = np.concatenate([inner, inner])
+            along = coordinates @ inner
+            rest = np.vecdot(white, white) - np.square(shrunk @ inner).sum(axis=1)
+            rest = np.sqrt(np.maximum(rest - np.square(along).sum(axis=1), 0))
+            return (within @ along + across * rest[:, None] + constants).T
+
+        return FunctionScorer(scores, len(signs), n_classes)
+
+
+def _products(vectors: Floats) -> Floats:
+    """The inner products of the first of (1 + draws, classes, size) and each other, stacked."""
+    first, others = vectors[0], vectors[1:]
+    cross = (others.reshape(-1, others.shape[2]) @ first.T).reshape(len(others), len(first), -1)
+    own = np.broadcast_to(first @ first.T, cross.shape)
+    return np.block([[own, cross.mT], [cross, others @ others.mT]])
