@@ -126,7 +126,7 @@ class RawRows:
     def _blocks(self) -> Iterator[tuple[Floats, Indices, Floats, tuple[Any, Any, Any] | None]]:
         """Yield each block's complete rows of positive weight, then its incomplete ones if any."""
         p = self.X.shape[1]
-        for block in blocks(len(self), max(2 * CACHE_VALUES // p, 8 * p)):
+        for block in blocks(len(self), max(2 * CACHE_VALUES // p, 16 * p)):
             rows = block if self.positions is None else self.positions[block]
             X = self.X[block] if self.positions is None else _gathered(self.X, rows)
             codes = np.zeros(len(X), np.uint8) if self.codes is None else self.codes[rows]
