@@ -18,7 +18,7 @@ FOR_MEANS, FOR_QUANTILES = 256, 1024
 _DRAWS_A_TERM, _ROWS_A_TERM = 1.5, 4
 _USUAL_DRAWS = 4000
 _MOST_TERMS = 400
-_MOST_FEATURES = 150  # for whole covariances
+_FOR_QUANTILES_WITH_GAPS = 2000  # more, since only their means are matched
 
 
 def condensed_rule(rule: LinearScorer, count: int) -> LinearScorer:
@@ -56,19 +56,14 @@ class Condensed:
         count = FOR_MEANS if n_rows >= _ROWS_A_TERM * n_terms else FOR_QUANTILES
         self.care = max(len(draws) // _USUAL_DRAWS, 1)  # whoever asks for more draws gets more
         self.count = self.care * count
+        self._for_gaps: dict[int, LinearDraws | WideGaps] = {}
 
     def for_means(self, seen: Seen) -> Scorer:
-        if seen.is_complete:
-            return self.averaged
-        if seen.size and len(self.draws) >= 2 * self.count:
-            if len(seen.observed) <= _MOST_FEATURES:
-                return self._whole.marginal(seen)
-            if self._wide and self._wide.serves(seen):
-                return self._wide.marginal(seen)
-        return self.draws.marginal(seen)
+        return self.averaged if seen.is_complete else self._with_gaps(seen, self.count)
 
-    def for_quantiles(self, seen: Seen) -> LinearScorer:
-        return self.band if seen.is_complete else self.draws.marginal(seen)
+    def for_quantiles(self, seen: Seen) -> Scorer:
+        count = self.care * _FOR_QUANTILES_WITH_GAPS
+        return self.band if seen.is_complete else self._with_gaps(seen, count)
 
     @cached_property
     def averaged(self) -> LinearScorer:
@@ -78,39 +73,47 @@ class Condensed:
     def band(self) -> LinearScorer:
         return condensed_rule(self.draws.rule, self.care * FOR_QUANTILES)
 
-    @cached_property
-    def _wide(self) -> WideGaps | None:
-        return (
-            WideGaps(self.draws, self.care * FOR_MEANS)
-            if isinstance(self.draws, ConjugateDraws)
-            else None
-        )
+    def _with_gaps(self, seen: Seen, count: int) -> Scorer:
+        if not seen.size:
+            return self.draws.marginal(seen)
+        if count not in self._for_gaps:
+            self._for_gaps[count] = _for_gaps(self.draws, count)
+        return self._for_gaps[count].marginal(seen)
 
-    @cached_property
-    def _whole(self) -> SampledDraws:
-        """A few draws of all the parameters, moved to have the means of all the draws.
 
-        That takes the first-order Monte Carlo error out of every marginal at once.
-        """
-        draws, units = self.draws.with_density or self.draws, self.draws.units
-        storable = max(STORED_VALUES // 2 // len(units.kept) ** 2, FOR_MEANS)
-        kept = evenly_spaced(min(self.count, storable, len(draws)), len(draws))
-        roots = draws.covariance_roots(kept, np.arange(len(units.kept)), np.random.default_rng(0))
-        precisions = symmetric_inverse(roots.mT @ roots)
-        coef = score_vectors(draws.means[kept]) @ precisions / units.scale
-        own, wanted = np.linalg.cholesky([precisions.mean(axis=0), draws.mean_precision])
-        roots = roots @ (own @ np.linalg.inv(wanted)) * units.scale
+def _for_gaps(draws: LinearDraws, count: int) -> LinearDraws | WideGaps:
+    draws = draws.with_density or draws
+    if 2 * count > len(draws):
+        return draws
+    if count * len(draws.units.kept) ** 2 <= STORED_VALUES // 2:
+        return _mean_matched(draws, count)
+    return (
+        WideGaps(draws, max(count // 2, FOR_MEANS)) if isinstance(draws, ConjugateDraws) else draws
+    )
 
-        def shifted(few: Floats, every: Floats) -> Floats:
-            return few + (every.mean(axis=0) - few.mean(axis=0))
 
-        Sigma = roots.mT @ roots
-        return SampledDraws(
-            units,
-            pi=np.exp(shifted(np.log(draws.pi[kept]), np.log(draws.pi))),
-            mu=shifted(draws.mu[kept], draws.mu),
-            coef=shifted(coef, draws.coef),
-            sigma=np.sqrt(Sigma.diagonal(axis1=1, axis2=2)),
-            Sigma=Sigma,
-            stride=1,
-        )
+def _mean_matched(draws: LinearDraws, count: int) -> SampledDraws:
+    """A few draws of all the parameters, moved to have the means of all the draws.
+
+    That takes the first-order Monte Carlo error out of every marginal at once.
+    """
+    units, kept = draws.units, evenly_spaced(count, len(draws))
+    roots = draws.covariance_roots(kept, np.arange(len(units.kept)), np.random.default_rng(0))
+    precisions = symmetric_inverse(roots.mT @ roots)
+    coef = score_vectors(draws.means[kept]) @ precisions / units.scale
+    own, wanted = np.linalg.cholesky([precisions.mean(axis=0), draws.mean_precision])
+    roots = roots @ (own @ np.linalg.inv(wanted) * units.scale)
+
+    def shifted(few: Floats, every: Floats) -> Floats:
+        return few + (every.mean(axis=0) - few.mean(axis=0))
+
+    Sigma = roots.mT @ roots
+    return SampledDraws(
+        units,
+        pi=np.exp(shifted(np.log(draws.pi[kept]), np.log(draws.pi))),
+        mu=shifted(draws.mu[kept], draws.mu),
+        coef=shifted(coef, draws.coef),
+        sigma=np.sqrt(Sigma.diagonal(axis1=1, axis2=2)),
+        Sigma=Sigma,
+        stride=1,
+    )

@@ -33,16 +33,13 @@ class WideGaps:
         spread = log_pi[kept] - log_pi.mean(axis=0)
         self.log_pi = log_pi.mean(axis=0) + np.concatenate([spread, -spread])
 
-    def serves(self, seen: Seen) -> bool:
-        n_gaps = len(seen.observed) - seen.size
-        has_room = seen.size > 2 * self.draws.n_classes
-        return has_room and n_gaps <= _MOST_GAPS and not len(seen.combinations)
-
     def marginal(self, seen: Seen) -> Scorer:
         from scipy.linalg import cho_solve, solve_triangular
 
         law, n_classes = self.law, self.draws.n_classes
         missing = np.flatnonzero(~seen.observed)
+        if seen.size <= 2 * n_classes or len(missing) > _MOST_GAPS or len(seen.combinations):
+            return self.draws.marginal(seen)
         factor = np.linalg.cholesky(law.scale.inverse_block(missing))
         hidden = solve_triangular(factor, self.pulls[missing], lower=True, check_finite=False)
         products = self.products - _products(hidden.T.reshape(-1, n_classes, len(missing)))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import nutpie
-import pytensor
 
 from bayes_lda.data.training import Training
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.curved import CurvedDraws
 from bayes_lda.draws.sampled import SampledDraws
+from bayes_lda.inference.compiled import Compiled
 from bayes_lda.model.arrays import model_data
 from bayes_lda.model.parts import Model
 from bayes_lda.model.whitened import preconditioners, whitened_model
@@ -20,7 +20,7 @@ from bayes_lda.support.progress import progress_bar
 _STATS = ("diverging", "depth", "maxdepth_reached", "energy", "n_steps", "step_size", "logp")
 
 # Compiled models cannot be pickled, so they live here and never on an estimator.
-_compiled: dict[tuple[Any, ...], Any] = {}
+_compiled: dict[tuple[Any, ...], Compiled] = {}
 
 
 def sample_nuts(
@@ -29,9 +29,10 @@ def sample_nuts(
     """Return the draws, with ``pi`` as their proportions, and the sampler's statistics."""
     units = training.units
     data = model_data(training, model) | preconditioners(training, model)
-    trace = _run(_compile(data, model, units.scale), settings)
+    compiled = _compile(data, model, units.scale)
+    trace = _run(compiled.for_nutpie(data), settings)
     stats = {name: trace["sample_stats"][name].values for name in _STATS}
-    drawn = {name: np.concatenate(own.values) for name, own in trace["posterior"].data_vars.items()}
+    drawn = compiled.expand(np.concatenate(trace["posterior"]["point"].values), data)
     axes = units.scale[:, None] * model.covariance.axes
 
     def matrices(name: str) -> Floats:
@@ -48,17 +49,16 @@ def sample_nuts(
     ), stats
 
 
-def _compile(data: dict[str, np.ndarray], model: Model, unit: Floats) -> Any:
+def _compile(data: dict[str, np.ndarray], model: Model, unit: Floats) -> Compiled:
     key = (data["prior_scale"].shape, model.student, *data)
     sd_dist = model.stated.sd_dist
     if sd_dist is None and key in _compiled:
-        return _compiled[key].with_data(**data)
-    # nutpie compiles the density itself. The mode spares its starting points, used a few times.
-    uncompiled = pytensor.config.change_flags(mode="FAST_COMPILE")
-    with progress_bar("Compiling the model", 1, delay=0), uncompiled:
+        return _compiled[key]
+    with progress_bar("Compiling the model", 1, delay=0):
         # Starting points are drawn from the data that the model was built on. Whitened variables
         # start near zero and tau near its prior's mode, which depends on the shape alone.
-        compiled = nutpie.compile_pymc_model(whitened_model(data, sd_dist, unit, model.student))
+        compiled = Compiled(whitened_model(data, sd_dist, unit, model.student))
+        compiled.warm_up(data)
     if sd_dist is None:  # a user's distribution is part of the graph
         _compiled[key] = compiled
     return compiled
@@ -71,6 +71,7 @@ def _run(compiled: Any, settings: dict[str, Any]) -> Any:
         sampler = nutpie.sample(
             compiled,
             blocking=False,
+            cores=1,
             save_warmup=False,
             progress_bar=False,
             progress_callback=lambda chains: bar.update(

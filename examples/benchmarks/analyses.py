@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer
 
 import bayes_lda as bl
-from examples.benchmarks.measure import Row, row, size, table
+from examples.benchmarks.measure import Row, row, seconds, size, table
 from examples.studies.tables import load
 
 PROC = """
@@ -39,21 +39,36 @@ def proc_seconds(y: np.ndarray, scores: np.ndarray) -> float | None:
     return None if run.returncode else float(run.stdout)
 
 
-def against_peers() -> Iterator[Row]:
-    X, y = table(100_000, 10)
-    fit = bl.BayesianLDA().fit(X[:300], y[:300])
+def expression(fit: bl.BayesianLDA, X: np.ndarray) -> np.ndarray:
+    """The probabilities as one NumPy expression over all the draws."""
     coef, intercept = (
         np.concatenate(fit.idata_["posterior"][v].values) for v in ("coef", "intercept")
     )
-    ones, weights = np.column_stack([X, np.ones(len(X))]), np.hstack([coef[:, 0], intercept]).T
+    ones, weights = np.column_stack([X, np.ones(len(X))]), np.dstack([coef, intercept]).T
+    if len(fit.classes_) == 2:
+        return expit(ones @ weights[:, 0]).mean(axis=1, keepdims=True)
+    return softmax(np.tensordot(ones, weights, 1), axis=1).mean(axis=2)
 
-    def expression() -> np.ndarray:
-        return expit(ones @ weights).mean(1)
 
-    gap = np.abs(expression() - fit.predict_proba(X)[:, 1]).max()
-    peer = f"one NumPy expression (differs by {gap:.0e})"
-    yield row("`predict_proba`", size(*X.shape), partial(fit.predict_proba, X), peer, expression)
+def against_numpy(n: int, p: int, classes: int) -> Iterator[Row]:
+    X, y = table(n, p, classes)
+    fit, other = (bl.BayesianLDA(random_state=seed).fit(X[:300], y[:300]) for seed in (0, 1))
+    some = X[-1000:]
+    expected = expression(fit, some)
+    ours = fit.predict_proba(some)[:, -expected.shape[1] :]
+    gaps = (np.sqrt(np.mean((own - expected) ** 2)) for own in (ours, expression(other, some)))
+    peer = "NumPy ({:.0e}; {:.0e})".format(*gaps)
+    taken = seconds(partial(expression, fit, X))
+    for name in ("predict_proba", "predict"):
+        yield row(f"`{name}`", size(n, p, classes), partial(getattr(fit, name), X), peer, taken)
 
+
+def against_peers() -> Iterator[Row]:
+    for shape in [(50_000, 10, 2), (20_000, 30, 2), (10_000, 10, 4)]:
+        yield from against_numpy(*shape)
+
+    X, y = table(100_000, 10)
+    fit = bl.BayesianLDA().fit(X[:300], y[:300])
     X, y = X[-10_000:], y[-10_000:]
     proc = proc_seconds(y, fit.decision_function(X))
     yield row("`roc_band`", size(*X.shape), partial(bl.roc_band, fit, X, y), "pROC `ci.se`", proc)
@@ -100,6 +115,7 @@ def _calls(n: int, p: int, classes: int) -> Iterator[Row]:
             "`predict_proba_interval`": lambda: bayes.predict_proba_interval(X),
             "`transform`": lambda: bayes.transform(X),
             "`with_priors`": lambda: bayes.with_priors(np.full(classes, 1 / classes)),
+            "`thinned`": lambda: bayes.thinned(200),
             "`summary`": bayes.summary,
             "`partial_fit`, plug-in": lambda: bl.PluginLDA().fit(X, y).partial_fit(X, y),
             "`boundary_band`": lambda: bl.boundary_band(bayes),

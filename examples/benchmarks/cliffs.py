@@ -26,6 +26,7 @@ def calls() -> Iterator[tuple[str, str, Call, int]]:
     fit, shape = bl.BayesianLDA().fit(X, y), f"{size(*X.shape)}, 10% missing"
     yield "`fit`", shape, partial(bl.BayesianLDA().fit, X, y), 1
     yield "`predict_proba`", shape, partial(fit.predict_proba, X), 1
+    yield "`predict_proba_interval`", shape, partial(fit.predict_proba_interval, X), 1
     complete = bl.BayesianLDA().fit(*table(5000, 40))
     yield "`predict_proba`, fitted without gaps", shape, partial(complete.predict_proba, X), 1
 

@@ -1,5 +1,9 @@
 """Posterior fits beside the model as a PyMC textbook would write it."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +17,6 @@ from arviz_stats.base import array_stats
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from bayes_lda import BayesianLDA, PluginLDA
-from bayes_lda.inference import nuts
 from examples.benchmarks.measure import Row, duration, row, seconds, size, table, times
 from examples.common import default_data
 
@@ -62,10 +65,22 @@ def textbook(X: np.ndarray, y: np.ndarray) -> tuple[float, float, float | None]:
     )
 
 
-def against_textbook() -> Iterator[Row]:
+def default_table() -> tuple[np.ndarray, np.ndarray]:
     X, y = default_data()[:2]
+    return X.to_numpy(), (y == "Yes").to_numpy(int)
+
+
+def first_fits(whose: str) -> list[float]:
+    """Seconds in a new process: with an empty disk cache, and then with the one that that left."""
+    command = [sys.executable, "-m", "examples.benchmarks.first_fit", whose]
+    with tempfile.TemporaryDirectory() as folder:
+        settings = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+        return [float(subprocess.check_output(command, env=settings)) for _ in range(2)]
+
+
+def against_textbook() -> Iterator[Row]:
     tables: dict[str, Any] = {
-        "Default": (X.to_numpy(), (y == "Yes").to_numpy(int)),
+        "Default": default_table(),
         "iris": load_iris(return_X_y=True),
         "wine": load_wine(return_X_y=True),
         "breast cancer": load_breast_cancer(return_X_y=True),
@@ -94,11 +109,12 @@ def against_textbook() -> Iterator[Row]:
         "Effective draws a second": times(np.exp(np.log(ratios).mean())),
     }
 
-    (compiling, sampling, ess), fit = peers["Default"], BayesianLDA(sampler="nuts")
+    (_, sampling, ess), fit = peers["Default"], BayesianLDA(sampler="nuts")
     fit.fit(*tables["Default"])
-    nuts._compiled.clear()
-    first = seconds(partial(fit.fit, *tables["Default"]), 0)
-    yield result("Default by NUTS, first fit", fit, first, compiling + sampling, ess)
+    for cache, ours, theirs in zip(
+        ("empty", "warm"), first_fits("ours"), first_fits("textbook"), strict=True
+    ):
+        yield result(f"Default by NUTS, first fit, {cache} cache", fit, ours, theirs, ess)
     again = seconds(partial(fit.fit, *tables["Default"]), 2)
     yield result("Default by NUTS, refit (textbook: sampling alone)", fit, again, sampling, ess)
 

@@ -92,7 +92,7 @@ def test_sds_that_press_against_their_bounds_converge():
 
 def test_refits_only_sample_and_take_no_more_steps_on_more_rows(monkeypatch):
     few = BayesianLDA(sampler="nuts").fit(*simulate((500, 500), 5, rho=0.99))
-    monkeypatch.delattr(nuts.nutpie, "compile_pymc_model")
+    monkeypatch.delattr(nuts, "Compiled")
     many = BayesianLDA(sampler="nuts").fit(*simulate((500_000, 500_000), 5, rho=0.99))
     for fit in (few, many):
         assert fit.diagnostics_.ok

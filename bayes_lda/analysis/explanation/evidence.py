@@ -58,7 +58,7 @@ def likelihood_ratio(fit: Any, X: Any, first: Any, second: Any, *, prob: float =
         return np.hstack([estimate, widened_bounds(log_ratios, prob, widening).T])
 
     with np.errstate(over="ignore"):
-        estimate, *bounds = np.exp(even.evaluate(of_block, fitted.read(X))).T
+        estimate, *bounds = np.exp(even.evaluate(of_block, fitted.read(X), even.for_quantiles)).T
     ratios = Interval.around(estimate, bounds, prob, widening, (row_labels(X, len(estimate)),))
     return replace(ratios, caveat=fitted.caveat)
 
