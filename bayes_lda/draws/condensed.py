@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_lda.data.seen import Seen
 from bayes_lda.draws.conjugate import ConjugateDraws
-from bayes_lda.draws.linear import LinearDraws, LinearScorer, score_vectors
+from bayes_lda.draws.linear import LinearDraws, LinearScorer
 from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.draws.scorer import Scorer
 from bayes_lda.draws.wide_gaps import WideGaps
@@ -100,20 +100,11 @@ def _mean_matched(draws: LinearDraws, count: int) -> SampledDraws:
     units, kept = draws.units, evenly_spaced(count, len(draws))
     roots = draws.covariance_roots(kept, np.arange(len(units.kept)), np.random.default_rng(0))
     precisions = symmetric_inverse(roots.mT @ roots)
-    coef = score_vectors(draws.means[kept]) @ precisions / units.scale
     own, wanted = np.linalg.cholesky([precisions.mean(axis=0), draws.mean_precision])
     roots = roots @ (own @ np.linalg.inv(wanted) * units.scale)
 
-    def shifted(few: Floats, every: Floats) -> Floats:
-        return few + (every.mean(axis=0) - few.mean(axis=0))
+    def shifted(every: Floats) -> Floats:
+        return every[kept] + (every.mean(axis=0) - every[kept].mean(axis=0))
 
-    Sigma = roots.mT @ roots
-    return SampledDraws(
-        units,
-        pi=np.exp(shifted(np.log(draws.pi[kept]), np.log(draws.pi))),
-        mu=shifted(draws.mu[kept], draws.mu),
-        coef=shifted(coef, draws.coef),
-        sigma=np.sqrt(Sigma.diagonal(axis1=1, axis2=2)),
-        Sigma=Sigma,
-        stride=1,
-    )
+    pi = np.exp(shifted(np.log(draws.pi)))
+    return SampledDraws.of(units, pi, shifted(draws.mu), roots.mT @ roots)

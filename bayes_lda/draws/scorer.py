@@ -9,7 +9,7 @@ from scipy.special import expit, log_softmax, logit, logsumexp
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import quantiles, stretch, tails, widened_bounds
 
-SINGLE_PRECISION_FLOOR = 1e-30
+_SINGLE_PRECISION_FLOOR = 1e-30
 
 
 class Scorer(ABC):
@@ -50,8 +50,8 @@ class Scorer(ABC):
     def class_scores(self, X: Floats) -> Floats:
         """(rows, classes): the logs of ``probabilities`` up to a constant, finite however small."""
         mean = self.probabilities(X)
-        scores = np.log(np.maximum(mean, SINGLE_PRECISION_FLOOR))
-        remote = mean.min(axis=1) < SINGLE_PRECISION_FLOOR
+        scores = np.log(np.maximum(mean, _SINGLE_PRECISION_FLOOR))
+        remote = mean.min(axis=1) < _SINGLE_PRECISION_FLOOR
         if remote.any():
             logs = log_softmax(self.scores(X[remote]), axis=1)
             top = logs.max(axis=2)

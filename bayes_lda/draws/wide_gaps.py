@@ -13,6 +13,7 @@ from bayes_lda.support.arrays import Floats, evenly_spaced
 from bayes_lda.support.randomness import wishart_root
 
 _MOST_GAPS = 2000
+_MOST_PRODUCT = 1e10  # past this, taking away the missing cells' share would cost too many digits
 _MOST_VALUES = 2**23
 
 
@@ -38,7 +39,8 @@ class WideGaps:
 
         law, n_classes = self.law, self.draws.n_classes
         missing = np.flatnonzero(~seen.observed)
-        if seen.size <= 2 * n_classes or len(missing) > _MOST_GAPS or len(seen.combinations):
+        is_plain = seen.size > 2 * n_classes and not len(seen.combinations)
+        if not is_plain or len(missing) > _MOST_GAPS or self.products.max() > _MOST_PRODUCT:
             return self.draws.marginal(seen)
         factor = np.linalg.cholesky(law.scale.inverse_block(missing))
         hidden = solve_triangular(factor, self.pulls[missing], lower=True, check_finite=False)

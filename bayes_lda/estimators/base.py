@@ -60,10 +60,7 @@ class BaseLDA(
         """
         if costs is not None and not isinstance(costs, pd.DataFrame):
             refuse_own_order(self.fit_.training, "costs", "a frame indexed by label")
-        if threshold is None:
-            scores = self.fit_.among_classes(self.fit_.class_scores(self._values(X)), -np.inf)
-        else:
-            scores = self._scores(X)
+        scores = self._scores(X)
         return self.classes_[decide(scores, self.classes_, threshold, costs, positive)]
 
     def predict_proba(self, X: Any) -> Floats:
@@ -85,7 +82,7 @@ class BaseLDA(
         return self.fit_.among_classes(self.fit_.probabilities(self._values(X)), 0)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Log probabilities, which stay finite and accurate far from the training data.
+        """Log probabilities, which are never clipped, and stay finite far from the training data.
 
         Parameters
         ----------
@@ -267,7 +264,7 @@ class BaseLDA(
         return self.fit_.training.read(X)
 
     def _scores(self, X: Any) -> Floats:
-        return self.fit_.among_classes(self.fit_.far_scores(self._values(X)), -np.inf)
+        return self.fit_.among_classes(self.fit_.class_scores(self._values(X)), -np.inf)
 
     def _among_scores(self, values: Floats, fill: float) -> Floats:
         if len(values) == 1 and len(self.classes_) > 2:

@@ -17,7 +17,7 @@ from bayes_lda.draws.condensed import Condensed
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.fisher import FisherAxes, fisher_axes
 from bayes_lda.draws.linear import LinearDraws
-from bayes_lda.draws.scorer import SINGLE_PRECISION_FLOOR, Scorer
+from bayes_lda.draws.scorer import Scorer
 from bayes_lda.estimators.idata import to_idata
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.support.arrays import Floats, Indices, Labels, evenly_spaced
@@ -103,16 +103,6 @@ class Fit:
 
     def class_scores(self, X: Floats) -> Floats:
         return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, self.for_means)
-
-    def far_scores(self, X: Floats) -> Floats:
-        """The same, with every draw behind a probability that rests on the most extreme one."""
-        scores = self.class_scores(X)
-        if self.condensed:
-            remote = scores < np.log(SINGLE_PRECISION_FLOOR)
-            rows = remote.any(axis=1)
-            exact = self.evaluate(lambda scorer, block: scorer.class_scores(block), X[rows])
-            scores[remote] = exact[remote[rows]]
-        return scores
 
     def among_classes(self, values: Floats, fill: float, axis: int = -1) -> Floats:
         """Give each expected class that has no rows yet its place on a class axis."""

@@ -48,7 +48,8 @@ class PanelSelector(SelectorMixin, base.BaseEstimator):
     ----------
     path_ : DataFrame
         For each size of panel: the ``feature`` added, its ``frequency``, and the ``auc`` to expect
-        on new rows. That comes from repeating the search in five folds.
+        on new rows. That comes from repeating the search in five folds, and is NaN if too few
+        rows or groups leave no folds to compare.
     frequencies_ : Series
         For each column, the share of the posterior's draws whose own panel has it.
     support_ : (columns,)

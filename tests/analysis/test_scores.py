@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -236,6 +237,12 @@ def test_a_fold_that_takes_one_class_away_favours_no_classifier(rival):
         both = (bl.cross_predict(own, X, y, 12, groups) for own in (bl.PluginLDA(), rival))
         differences.append(bl.auc_difference(*both).estimate)
     assert np.abs(differences).max() < 0.03
+
+
+@pytest.mark.parametrize("positives", [7, 12, 20])
+def test_a_classifier_that_knows_only_the_proportions_ranks_nothing(positives):
+    X, y = simulate((40 - positives, positives), distance=0)
+    assert bl.loo(DummyClassifier(), X, y).metrics["auc"] == 0.5
 
 
 def test_scores_of_other_rows_are_not_paired(marker):

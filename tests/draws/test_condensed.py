@@ -51,6 +51,18 @@ def test_probabilities_err_no_more_than_another_run_would(sizes, p, prior, gaps)
     assert_allclose([fit.predict_proba([row])[0] for row in rows[:5]], proba[:5], atol=1e-6)
 
 
+@pytest.mark.parametrize(("prior", "p"), [(None, 4), (CONJUGATE, 4), (CONJUGATE, 200)])
+@pytest.mark.parametrize("sd", [1e-3, 1e-6])
+def test_a_missing_cell_that_would_have_settled_the_class_costs_no_accuracy(prior, p, sd):
+    X, y = simulate((30, 30, 30), p)
+    X[:, -1] = y + sd * np.random.default_rng(1).standard_normal(90)
+    fit = bl.BayesianLDA(parameter_prior=prior).fit(X, y)
+    rows = np.where(np.arange(p) < p - 1, X[::6], np.nan)
+    draws = fit.predict_proba_draws(rows)
+    errors = np.maximum(draws.std(axis=0), 0.01) / np.sqrt(256)
+    assert (np.abs(fit.predict_proba(rows) - draws.mean(axis=0)) < z_limit(45) * errors).all()
+
+
 def test_intervals_and_bands_leave_out_their_share_of_all_the_draws():
     X, y = simulate((30, 30), 2)
     fit = bl.BayesianLDA().fit(X, y)

@@ -35,7 +35,10 @@ def test_log_probabilities_stay_exact_where_probabilities_underflow(default, def
     joint = log_joint(remote.to_numpy()[0], *parameter_draws(default_bayes))
     expected = logsumexp(log_softmax(joint, axis=1), axis=0) - np.log(4000)
     assert expected[0] < -800
-    assert_allclose(default_bayes.predict_log_proba(remote)[0], expected, atol=1e-5)
+    assert_allclose(every_draw(default_bayes).predict_log_proba(remote)[0], expected, atol=1e-5)
+    # It is the most extreme draw's. Those of 256 and of 4,000 differ by 0.8 sds, give or take 0.5.
+    sd = np.diff(joint).std()
+    assert default_bayes.predict_log_proba(remote)[0, 0] == pytest.approx(expected[0], abs=2.5 * sd)
 
 
 def test_decision_function_is_the_log_odds_of_the_probability(default, default_bayes):

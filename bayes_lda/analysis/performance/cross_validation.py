@@ -115,7 +115,8 @@ def cross_predict(
         # A fit leans away from the classes that its fold took from it, which would bias a ranking.
         are_stated = all(own is not None for own in proportions)
         leans = np.log(proportions) if are_stated else probes.leans(np.bincount(codes) / n_rows)
-        scores = scores - (leans - leans.mean(axis=0))[folds]
+        # Scores that only the lean told apart must tie, or its rounding error would be ranked.
+        scores = (scores - (leans - leans.mean(axis=0))[folds]).round(10)
     may_be_lucky = len(splits) > _MANY_FOLDS and selects_features(estimator)
     most_worth = _SELECTED_WORTH if may_be_lucky else REFITTED_WORTH
     return Scores(
