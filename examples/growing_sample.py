@@ -17,7 +17,7 @@ def main(folder: Path = Path("output")) -> None:
     sick = np.arange(11_000) % 2
     X = pd.DataFrame(rng.multivariate_normal([0, 0], covariance, len(sick)) + sick[:, None] * shift)
     X.columns, y = ["marker A", "marker B"], np.array(["healthy", "sick"])[sick]
-    limits, coef = [(-3.5, 5.5), (-3.5, 3.5)], np.linalg.solve(covariance, shift)
+    limits, coef = [(-4, 6), (-4, 4)], np.linalg.solve(covariance, shift)
 
     figure, axes = plt.subplots(1, 3, figsize=(12, 4.6), layout="constrained")
     for ax, n in zip(axes, (20, 100, 1000), strict=True):

@@ -125,13 +125,15 @@ def each_draw(fit):
     return list(zip(*(np.concatenate(posterior[name].values) for name in names), strict=True))
 
 
-def every_draw(fit, **changes):
+def with_estimate(fit, **changes):
+    return clone(fit).hold(replace(fit.fit_, estimate=replace(fit.fit_.estimate, **changes)))
+
+
+def every_draw(fit):
     """A copy that predicts from all its draws, and so equals a brute-force twin to rounding."""
-    chosen = fit.fit_.estimate.chosen | {"condensed": False}
-    estimate = replace(fit.fit_.estimate, chosen=chosen, **changes)
-    return clone(fit).hold(replace(fit.fit_, estimate=estimate))
+    return with_estimate(fit, chosen=fit.fit_.estimate.chosen | {"condensed": False})
 
 
 def unwidened(fit):
     """The same, whose intervals are the plain posterior's."""
-    return every_draw(fit, widening=1.0)
+    return with_estimate(every_draw(fit), widening=1.0)

@@ -91,13 +91,9 @@ def boundary(
     if plugin is not None:
         entries.append(_line(ax, _filling(plugin, frame), "dashed"))
     label_axes(ax, *[*band.view.names, "density within class"][:2])
-    outside = np.count_nonzero(((points < frame[:, 0]) | (points > frame[:, 1])).any(axis=1))
-    notes = [
-        band.view.note,
-        _slice_note(band),
-        f"Rows outside the limits: {outside:,}" * bool(outside),
-    ]
-    caption(ax, ". ".join(filter(None, notes)))
+    if outside := np.count_nonzero(((points < frame[:, 0]) | (points > frame[:, 1])).any(axis=1)):
+        entries.append((line_key(linestyle=""), f"rows outside the limits: {outside:,}"))
+    caption(ax, band.view.note or _slice_note(band))
     extend_legend(ax, entries)
     return ax
 

@@ -52,7 +52,9 @@ def inches(ax: Axes) -> tuple[float, float]:
     if not _root(ax).get_layout_engine():
         return width, height
     labels = ax.yaxis.get_tightbbox()
-    return 1.2 * width - (labels.width / ax.figure.dpi if labels else 0), height
+    spec = ax.get_subplotspec()
+    gaps = 0.2 * (1 - 1 / spec.get_gridspec().ncols) if spec else 0
+    return 1.2 * (1 + gaps) * width - (labels.width / ax.figure.dpi if labels else 0), height
 
 
 def can_grow(ax: Axes) -> bool:
@@ -69,7 +71,7 @@ def _root(ax: Axes) -> Figure:
 def label_axes(ax: Axes, x: str, y: str) -> None:
     """Label the axes literally: a "$" in a user's name is not mathematics."""
     width, height = inches(ax)
-    for axis, text, room in [(ax.xaxis, x, width), (ax.yaxis, y, 0.7 * height)]:
+    for axis, text, room in [(ax.xaxis, x, width), (ax.yaxis, y, max(0.7 * height, 2.5))]:
         label = wrapped(shortened(text, 100), room, axis.label.get_fontsize())
         axis.set_label_text(label, parse_math=False)
 

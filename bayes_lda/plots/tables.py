@@ -66,7 +66,7 @@ def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(named, names, parse_math=False, fontsize=font, **slant)
     ax.set_yticks(named, names, parse_math=False, fontsize=font)
     ax.spines[:].set_visible(False)
-    label_axes(ax, "predicted class", "true class")
+    label_axes(ax, "predicted class (shaded by its share of the row)", "true class")
 
     rates = [
         f"{rate.estimate[k]:.2f} ({rate.lower[k]:.2f} to {rate.upper[k]:.2f})"
@@ -81,9 +81,7 @@ def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
         axes.tick_params(length=0)
     accuracy, source = result.accuracy, result.source and f", {result.source}"
     bounds = f"({accuracy.lower:.2f} to {accuracy.upper:.2f})"
-    caption(
-        ax, f"Accuracy {accuracy.estimate:.2f} {bounds}{source}. Shaded by share of the true class"
-    )
+    caption(ax, f"Accuracy {accuracy.estimate:.2f} {bounds}{source}")
     make_room(ax)
     return ax
 
@@ -127,7 +125,8 @@ def explanation(result: Explanation, row: int = 0, *, ax: Axes | None = None) ->
     ax.set_ylim(len(table) - 0.5, -0.5)
     label_axes(ax, "part of the log-odds", "")
     make_room(ax)
-    title = wrapped(headline(result, row), inches(ax)[0], "small")
+    lines = headline(result, row).rsplit(", ", 1)
+    title = "\n".join(wrapped(line, inches(ax)[0], "small") for line in lines)
     ax.set_title(title, fontsize="small", parse_math=False)
     entries: list[Entry] = [
         (patch_key(colour(k), 0.6), f"for {shortened(labels[row])}")

@@ -6,7 +6,7 @@ from scipy.special import logit
 import bayes_lda as bl
 from bayes_lda import BayesianLDA, PluginLDA
 from examples.studies.short_runs import ShortRunLDA
-from tests.helpers import punch, simulate, unwidened
+from tests.helpers import punch, simulate, with_estimate
 
 
 def heavy_tailed(sizes, p=3, seed=0):
@@ -58,7 +58,7 @@ def test_it_is_measured_at_the_boundary_that_fixed_priors_give():
 def test_every_interval_on_the_rule_is_stretched_and_says_so(sizes):
     X, y = heavy_tailed(sizes)
     fit, plugin = BayesianLDA().fit(X, y), PluginLDA().fit(X, y)
-    plain, factor = unwidened(fit), fit.widening_
+    plain, factor = with_estimate(fit, widening=1.0), fit.widening_
     assert factor > 1.1
     rows = X[fit.predict_proba(X).min(axis=1) > 1e-3][:20]
 

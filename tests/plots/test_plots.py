@@ -140,7 +140,7 @@ def test_shading_reaches_rows_far_past_the_default_grid(iris, iris_bayes):
     fixed = bl.boundary_band(iris_bayes, [2, 3], limits=[(0, 8), (0, 3)], resolution=10)
     ax = plots.boundary(fixed, X, iris[1])
     assert ax.get_xlim() == (0, 8)
-    assert "outside the limits: 1" in " ".join(ax.get_title("right").split())
+    assert "rows outside the limits: 1" in texts(ax)
 
 
 def test_captions_name_a_projection_and_show_no_rounding_error():
