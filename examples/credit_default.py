@@ -58,7 +58,7 @@ def report(bayes: bl.BayesianLDA, train: pd.DataFrame, test: pd.DataFrame) -> bl
 
 def draw_boundaries(posteriors: list[bl.BayesianLDA], train: pd.DataFrame, path: Path) -> None:
     features = list(posteriors[0].feature_names_in_)
-    figure, axes = plt.subplots(1, 2, figsize=(11, 4.8), layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(12, 5), layout="constrained")
     limits = [(-50, 2900), (0, 75_000)][: len(features)]
     for ax, bayes, rows in zip(axes, posteriors, (train[:SUBSAMPLE], train), strict=True):
         X, y = rows[features], rows["default"]

@@ -1,11 +1,22 @@
+import pytest
+
 from bayes_lda.support import progress
 
 
-def test_a_script_is_told_once_how_long_slow_work_will_take(monkeypatch, caplog):
-    clock = iter([0, 1, 3, 6, 9, 0, 3, 6])
+@pytest.mark.parametrize(
+    ("total", "seconds", "told"),
+    [
+        (605, [1, 2, 3, 4, 5, 6], ["Refitting will take about 10 minutes more."]),
+        (3, [40, 80], ["Refitting will take about 80 seconds more."]),
+        (10, [7, 8, 8, 9, 9], []),
+    ],
+)
+def test_a_script_is_told_once_how_long_slow_work_will_take(
+    total, seconds, told, monkeypatch, caplog
+):
+    clock = iter([0, *seconds])
     monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
-    for total, steps in [(402, 4), (5, 2)]:
-        with progress.progress_bar("Refitting", total) as bar:
-            for _ in range(steps):
-                bar.update()
-    assert caplog.messages == ["Refitting will take about 10 minutes more."]
+    with progress.progress_bar("Refitting", total) as bar:
+        for _ in seconds:
+            bar.update()
+    assert caplog.messages == told

@@ -16,7 +16,7 @@ from bayes_lda.plots.style import can_grow, inches, make_room, wrapped
 
 _MANY_ENTRIES = 16
 _SHRINKING = (1, 0.85, 0.7, 0.6, 0.5)
-_KEY_EMS = 4.0  # a handle, and the gaps on either side
+_KEY_EMS, _GAP_EMS = 2.8, 1.2  # a handle with its padding, and between columns
 _KEY = "bayes_lda key"
 
 type Entry = tuple[Artist, str]
@@ -70,7 +70,7 @@ def _placed(ax: Axes, size: float, columns: int) -> Legend:
         bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
         ncols=columns,
         fontsize=size,
-        columnspacing=1.2,
+        columnspacing=_GAP_EMS,
         frameon=False,
     )
     for key, text in zip(keys, legend.get_texts(), strict=True):
@@ -81,12 +81,14 @@ def _placed(ax: Axes, size: float, columns: int) -> Legend:
 def _columns(legend: Legend, room: float) -> int:
     """The fewest columns that give the fewest rows, within ``room`` pixels."""
     texts = legend.get_texts()
-    key = _KEY_EMS * float(texts[0].get_fontsize()) * legend.figure.dpi / 72
-    widths = np.array([text.get_window_extent().width + key for text in texts])
+    em = float(texts[0].get_fontsize()) * legend.figure.dpi / 72
+    widths = np.array(
+        [text.get_window_extent().width + (_KEY_EMS + _GAP_EMS) * em for text in texts]
+    )
     fitting = [
         count
         for count in range(1, min(len(texts), 12) + 1)
-        if count == 1 or sum(map(max, np.array_split(widths, count))) <= room
+        if count == 1 or sum(map(max, np.array_split(widths, count))) <= room + _GAP_EMS * em
     ]
     return min(fitting, key=lambda count: -(-len(texts) // count))
 

@@ -9,7 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 _LOG = logging.getLogger("bayes_lda")
-_LONG_SECONDS = 30
+_LONG_SECONDS, _TELLING_STEPS = 30, 5
 
 
 class _Estimate(tqdm):
@@ -22,7 +22,9 @@ class _Estimate(tqdm):
     def update(self, n: Any = 1) -> None:
         self.n += n
         elapsed = monotonic() - self.start
-        if self.has_spoken or elapsed < 2 or not self.n:
+        # A few steps say little of the rest, unless they alone took long.
+        is_telling = elapsed > (2 if self.n >= _TELLING_STEPS else _LONG_SECONDS)
+        if self.has_spoken or not (self.n and is_telling):
             return
         if (remaining := elapsed * (self.total / self.n - 1)) > _LONG_SECONDS:
             self.has_spoken = True

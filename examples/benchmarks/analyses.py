@@ -64,7 +64,8 @@ def against_numpy(n: int, p: int, classes: int) -> Iterator[Row]:
 
 
 def against_peers() -> Iterator[Row]:
-    for shape in [(50_000, 10, 2), (20_000, 30, 2), (10_000, 10, 4)]:
+    # With more rows, the peer's time would go to finding gigabytes of memory.
+    for shape in [(10_000, 10, 2), (10_000, 30, 2), (2500, 10, 4)]:
         yield from against_numpy(*shape)
 
     X, y = table(100_000, 10)
