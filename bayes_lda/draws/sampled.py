@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -105,7 +105,9 @@ class SampledDraws(LinearDraws):
         root = np.linalg.cholesky(self.Sigma[draw // self.stride], upper=True) / self.units.scale
         return rng.standard_normal((len(codes), len(root))) @ root
 
-    def covariance_roots(self, draws: Indices, columns: Indices, rng: Any) -> Floats:
+    def covariance_roots(
+        self, draws: Indices, columns: Indices, rng: np.random.Generator
+    ) -> Floats:
         blocks = self.Sigma[np.ix_(draws // self.stride, columns, columns)]
         return np.linalg.cholesky(blocks, upper=True) / self.units.scale[columns]
 

@@ -10,8 +10,7 @@ from sklearn import base
 from bayes_lda.data.distributed import paired
 from bayes_lda.draws.decisions import decide, refuse_own_order
 from bayes_lda.draws.fisher import project
-from bayes_lda.draws.linear import LinearDraws, LinearScorer
-from bayes_lda.estimators.fit import Fit
+from bayes_lda.estimators.coefficients import importances, linear_rule
 from bayes_lda.estimators.fitting import FitHolder
 from bayes_lda.estimators.simulation import simulate
 from bayes_lda.support.arrays import Floats, Labels
@@ -280,27 +279,3 @@ class ClassCovariances(BaseLDA):
         """(classes, features, features): the classes' covariances, formed on request."""
         matrices = list(map(self._in_user_units, self.fit_.draws.class_covariances))
         return self.fit_.among_classes(np.array(matrices), np.nan, axis=0)
-
-
-def linear_rule(fit: Fit) -> LinearScorer:
-    """The coefficients and intercepts of each draw, which only normal LDA has."""
-    if not isinstance(fit.draws, LinearDraws):
-        raise AttributeError("This fit's log-odds are not linear, so it has no coefficients.")
-    return fit.draws.rule
-
-
-def importances(fit: Fit) -> Floats:
-    training, covariance = fit.training, fit.draws.covariance
-    coef = linear_rule(fit).coef.mean(axis=0) * training.units.scale
-    if len(coef) > 1:  # the sum of squares is then the mean square over pairs
-        coef = (coef - coef.mean(axis=0)) * np.sqrt(2 / (len(coef) - 1))
-    sources = training.schema.sources[training.units.kept]
-    squares = np.bincount(sources, np.square(coef).sum(axis=0), len(training.schema.columns))
-    for column in training.schema.levels:
-        dummies = sources == column
-        root = covariance.root[:, dummies]
-        terms = coef[:, dummies] / np.sqrt(covariance.variances[dummies])
-        squares[column] = (
-            np.square(terms @ root.T).sum() + covariance.ridge * np.square(terms).sum()
-        )
-    return np.sqrt(squares)

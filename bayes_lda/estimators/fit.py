@@ -129,20 +129,11 @@ class Fit:
             return self
         stride = -(-len(self.draws) // available)
         kept = stride * evenly_spaced(count, available)
-        return replace(
-            self,
-            estimate=replace(
-                estimate,
-                draws=self.draws.thinned(count),
-                stats={
-                    name: values.ravel()[kept].reshape(diagnostics.chains, -1)
-                    for name, values in estimate.stats.items()
-                },
-                extras={
-                    name: (dims, values[kept]) for name, (dims, values) in estimate.extras.items()
-                },
-            ),
-        )
+        by_chain = kept.reshape(diagnostics.chains, -1)
+        stats = {name: values.ravel()[by_chain] for name, values in estimate.stats.items()}
+        extras = {name: (dims, values[kept]) for name, (dims, values) in estimate.extras.items()}
+        fewer = replace(estimate, draws=self.draws.thinned(count), stats=stats, extras=extras)
+        return replace(self, estimate=fewer)
 
     def refit(self, table: Table, index: int) -> "Fit":
         """The fit, by the same settings, of the ``index``-th of many variations on the rows."""

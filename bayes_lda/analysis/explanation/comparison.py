@@ -14,7 +14,7 @@ from bayes_lda.data.distributed import paired
 from bayes_lda.data.units import Units
 from bayes_lda.draws.linear import LinearDraws
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.estimators.base import linear_rule
+from bayes_lda.estimators.coefficients import linear_rule
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.intervals import quantiles, tails, widened_bounds, widening_note
