@@ -20,7 +20,11 @@ class Units:
     scale: Floats
 
     def standardise(self, X: Floats) -> Floats:
-        return (X[:, self.kept] - self.centre) / self.scale
+        return self.to_standard(X[:, self.kept])
+
+    def to_standard(self, points: Floats) -> Floats:
+        """Turn points of the kept columns (last axis) into standard units."""
+        return (points - self.centre) / self.scale
 
     def restore(self, points: Floats) -> Floats:
         """Turn points in standard units (last axis) into the user's units."""

@@ -55,12 +55,12 @@ class Draws(Named, ABC):
     @property
     def means(self) -> Floats:
         """``mu`` in standard units."""
-        return (self.mu - self.units.centre) / self.units.scale
+        return self.units.to_standard(self.mu)
 
     @cached_property
     def mean_means(self) -> Floats:
         """(classes, features): their mean over the draws."""
-        return (self.mu.mean(axis=0) - self.units.centre) / self.units.scale
+        return self.units.to_standard(self.mu.mean(axis=0))
 
     @property
     def learns_proportions(self) -> bool:
@@ -120,7 +120,7 @@ class Draws(Named, ABC):
 
     def simulate(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
         """New rows of these classes under one draw, in standard units."""
-        means = (self.mu[draw] - self.units.centre) / self.units.scale
+        means = self.units.to_standard(self.mu[draw])
         return means[codes] + self.residuals(draw, codes, rng)
 
     def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:

@@ -116,13 +116,13 @@ class ConjugateDraws(LinearDraws):
         return (law.dof + self.n_classes) * law.scale.power(law.scale.power(white, -0.5).T, -0.5)
 
     def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
-        means = (self.mu[draw] - self.units.centre) / self.units.scale
+        means = self.units.to_standard(self.mu[draw])
         return self.law.draw_residuals(means, len(codes), rng)
 
     def covariance_roots(
         self, draws: Indices, columns: Indices, rng: np.random.Generator
     ) -> Floats:
-        means = (self.mu[draws] - self.units.centre) / self.units.scale
+        means = self.units.to_standard(self.mu[draws])
         return self.law.draw_roots(means, columns, rng)
 
     def constants(self) -> Variables:

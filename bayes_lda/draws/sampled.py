@@ -42,7 +42,7 @@ class SampledDraws(LinearDraws):
     @classmethod
     def of(cls, units: Units, pi: Floats, mu: Floats, Sigma: Floats) -> Self:
         """From draws in the user's units."""
-        means = (mu - units.centre) / units.scale
+        means = units.to_standard(mu)
         matrices = Sigma / np.outer(units.scale, units.scale)
         coef = np.linalg.solve(matrices, score_vectors(means).mT).mT / units.scale
         sigma = np.sqrt(Sigma.diagonal(axis1=1, axis2=2))

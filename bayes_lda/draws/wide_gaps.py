@@ -25,7 +25,7 @@ class WideGaps:
         n_classes, p = self.law.location.shape
         count = min(pairs, len(draws) // 2, max(_MOST_VALUES // (n_classes * p), 32))
         kept = evenly_spaced(count, len(draws))
-        offsets = (draws.mu[kept] - draws.units.centre) / draws.units.scale - self.law.location
+        offsets = draws.units.to_standard(draws.mu[kept]) - self.law.location
         # The location's rows come first, and then each draw's offsets from them.
         self.white = self.law.scale.power(np.concatenate([self.law.location[None], offsets]), -0.5)
         self.pulls = self.law.scale.power(self.white, -0.5).reshape(-1, p).T.copy()
@@ -49,12 +49,12 @@ class WideGaps:
         # Each draw's means and its scatter's extra rows, as combinations of location and offsets.
         signs = np.repeat([1.0, -1.0], len(products))[:, None, None]
         identity = np.eye(n_classes) * np.ones_like(signs)
-        means = np.dstack([identity, signs * identity])
+        drawn = np.dstack([identity, signs * identity])
         extra = law.mixing @ np.dstack([0 * identity, identity])
         products = np.concatenate([products, products])
         shrunk = np.linalg.solve(np.linalg.cholesky(identity + extra @ products @ extra.mT), extra)
-        means -= means @ products @ shrunk.mT @ shrunk
-        gram = means @ products @ np.dstack([identity, signs * identity]).mT
+        means = drawn - drawn @ products @ shrunk.mT @ shrunk
+        gram = means @ products @ drawn.mT
         root = np.linalg.cholesky(gram)
         coordinates = np.linalg.solve(root, means)
 

@@ -100,7 +100,7 @@ def _means_prior(prior: LKJPrior, training: Training, covariance: CovariancePrio
     spread = aligned(prior, "mean_scale", training, prior.mean is not None) / units.scale
     if prior.mean is None:
         return exchangeable_means(moments.counts, _total_sds(moments), spread)
-    mean = (aligned(prior, "mean", training, by_class=True) - units.centre) / units.scale
+    mean = units.to_standard(aligned(prior, "mean", training, by_class=True))
     roots = np.sqrt(moments.counts)[:, None]
     pooled = np.zeros(len(mean), dtype=bool)
     basis = np.diag(1 / roots[:, 0])

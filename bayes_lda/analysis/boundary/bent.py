@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_lda.analysis.boundary.undo import typical_rows
+from bayes_lda.analysis.boundary.undo import as_input, typical_rows
 from bayes_lda.analysis.boundary.view import View, check_shown, feature_positions, without_dust
 from bayes_lda.analysis.pipelines import Fitted, fitted_steps
 from bayes_lda.data.containers import as_matrix, check_expansion, is_dask
@@ -175,9 +175,7 @@ def _encoded_columns(step: Any, frame: pd.DataFrame) -> Indices:
 def _blank_row(step: Any) -> Any:
     if not hasattr(step, "n_features_in_"):
         raise ValueError(_NEEDS_ROWS.format("the rows lie"))
-    row = np.full((1, step.n_features_in_), np.nan)
-    names = getattr(step, "feature_names_in_", None)
-    return row if names is None else pd.DataFrame(row, columns=names)
+    return as_input(step, np.full((1, step.n_features_in_), np.nan))
 
 
 def _middle_and_spans(

@@ -30,7 +30,7 @@ def typical_rows(fitted: Fitted) -> Any:
                 rows = _undone(step, rows)
             except (AttributeError, KeyError, TypeError, ValueError):
                 return None
-    return _as_input(fitted.steps[0], rows)
+    return as_input(fitted.steps[0], rows)
 
 
 def _undone(step: Any, outputs: Floats) -> Floats:
@@ -49,7 +49,7 @@ def _undone(step: Any, outputs: Floats) -> Floats:
         checked = np.array(list(map(list(step.get_feature_names_out()).index, own)))
         inputs = outputs[:, checked]
     valid = np.isfinite(inputs).all(axis=1)
-    again = np.asarray(step.transform(_as_input(step, inputs[valid])), dtype=float)
+    again = np.asarray(step.transform(as_input(step, inputs[valid])), dtype=float)
     misses = np.median(np.abs(again - outputs[valid])[:, checked], axis=0)
     if not (misses <= 0.05 * outputs[:, checked].std(axis=0) + 1e-9).all():
         raise ValueError
@@ -60,7 +60,7 @@ def _by_search(step: FunctionTransformer, outputs: Floats) -> Floats:
     """Invert a function of each column on its own, such as a logarithm, where it rises."""
     grid = np.concatenate([-_MAGNITUDES[::-1], [0], _MAGNITUDES])
     trials = np.tile(grid[:, None], step.n_features_in_)
-    images = np.asarray(step.transform(_as_input(step, trials)), dtype=float)
+    images = np.asarray(step.transform(as_input(step, trials)), dtype=float)
     columns = []
     for image, wanted in zip(images.T, outputs.T, strict=True):
         finite = np.isfinite(image)
@@ -70,6 +70,7 @@ def _by_search(step: FunctionTransformer, outputs: Floats) -> Floats:
     return np.column_stack(columns)
 
 
-def _as_input(step: Any, rows: Floats) -> Any:
+def as_input(step: Any, rows: Floats) -> Any:
+    """The rows under the column names that the step was fitted with, if it had any."""
     names = getattr(step, "feature_names_in_", None)
     return rows if names is None else pd.DataFrame(rows, columns=names)
