@@ -33,8 +33,9 @@ class Compiled:
         self.inputs = {own.name: own.type() for own in model.data_vars}
         swaps = {model[name]: own for name, own in self.inputs.items()}
         density, *outputs = graph_replace(graphs, swaps, strict=False)
-        self.density = self._function(point, [density, pytensor.grad(density, point)])
-        self.results = self._function(point, outputs)
+        with model:  # PyMC reads from it whether to compile checks of the parameters
+            self.density = self._function(point, [density, pytensor.grad(density, point)])
+            self.results = self._function(point, outputs)
 
     def warm_up(self, data: Data) -> None:
         """Numba compiles at the first call, which Ctrl-C can stop only on the main thread."""

@@ -155,9 +155,12 @@ def likelihood_terms(data: Data, means: Any, factors: Any, degrees: Any) -> dict
 def moments_log_likelihood(data: Data, means: Any, factor: Any) -> Any:
     """Eq. 1: the complete rows' log density, up to a constant, whatever their number."""
     offsets = pt.sqrt(data["counts"])[:, None] * (data["class_means"] - means)
-    residuals = pt.concatenate([offsets, data["scatter_root"]])
+    # Joining the offsets themselves would compile a second later, for the sake of the gradient.
+    n_classes, p = data["prior_scale"].type.shape
+    residuals = pt.concatenate([np.zeros((n_classes, p)), data["scatter_root"]])
+    residuals = residuals[:n_classes].set(offsets)
     squares = pt.square(pt.linalg.solve_triangular(factor, residuals.T, lower=True)).sum()
-    return -squares / 2 - data["counts"].sum() * pt.log(pt.diag(factor)).sum()
+    return -squares / 2 - data["counts"].sum() * log_diagonal(factor).sum()
 
 
 def rows_log_likelihood(data: Data, means: Any, factors: Any, degrees: Any) -> Any:
