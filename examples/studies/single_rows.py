@@ -1,4 +1,4 @@
-"""Do the intervals on one row's evidence cover, and is typicality uniform on wide tables?"""
+"""Do the intervals on one row's evidence cover, and is typicality uniform from few rows?"""
 
 from collections.abc import Callable
 from itertools import product
@@ -18,6 +18,7 @@ from examples.studies.tables import NARROW, WIDE, load, split
 from examples.studies.worlds import Cell, World
 
 PROBES = 12
+SCARCE = ("Pima", "College", "breast cancer")
 
 
 def covered(interval: bl.Interval, truth: np.ndarray) -> float:
@@ -133,6 +134,26 @@ def wide_trial(name: str, seed: int) -> list[dict]:
     return [result]
 
 
+def scarce_trial(name: str, seed: int) -> list[dict]:
+    """The same for normal rows, three for each feature, under the models that draw a covariance."""
+    (X, y), rng = load(name), np.random.default_rng(seed)
+    rows = Population.of(X, y).normal_rows(y, rng)
+    train, test = split(X, y, 3 * X.shape[1], seed)
+    models = {
+        "LDA": bl.BayesianLDA(draws=250),
+        "Student": bl.BayesianLDA(tails="student", draws=250),
+        "QDA": bl.BayesianQDA(0.5, draws=250),
+        "Student QDA": bl.BayesianQDA(0.5, "student", draws=250),
+        "Stack": bl.BayesianStack(draws=250),
+    }
+    result = {"Table": f"{name}, {len(train)} x {X.shape[1]}"}
+    for label, model in models.items():
+        fit = model.set_params(random_state=seed).fit(rows[train], y[train])
+        shares = bl.class_distances(fit, rows[test]).typicality.to_numpy()
+        result[label] = np.mean(shares[np.arange(len(test)), y[test]] < 0.01)
+    return [result]
+
+
 def main(runs: int = 80, jobs: int = 2) -> None:
     sizes = (100, 1000)
     two_classes = ["Pima", "breast cancer", "College", "two_class", "credit"]
@@ -149,6 +170,9 @@ def main(runs: int = 80, jobs: int = 2) -> None:
     table.columns = [f"{kinds[kind]}, {n:,} rows" for kind, n in table.columns]
     publish("validation.md", "single-rows", table.map("{:.1%}".format).reset_index())
 
-    flagged = pd.DataFrame(gather(wide_trial, product(WIDE, range(runs // 2)), jobs))
-    flagged = flagged.groupby("Table", sort=False).mean().map("{:.1%}".format)
-    publish("validation.md", "wide-typicality", flagged.reset_index())
+    for name, trial, tasks in [
+        ("wide-typicality", wide_trial, product(WIDE, range(runs // 2))),
+        ("scarce-typicality", scarce_trial, product(SCARCE, range(runs // 8))),
+    ]:
+        flagged = pd.DataFrame(gather(trial, tasks, jobs)).groupby("Table", sort=False).mean()
+        publish("validation.md", name, flagged.map("{:.1%}".format).reset_index())

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.spatial.distance import mahalanobis
 from scipy.special import softmax
@@ -18,6 +18,7 @@ from tests.helpers import (
     simulate,
     simulate_curved,
     unwidened,
+    z_limit,
 )
 
 X, Y = simulate_curved(ratio=1.3)
@@ -120,6 +121,25 @@ def test_typicality_of_new_members_is_uniform_on_wide_tables(estimator, rho):
     assert stats.kstest(whole, "uniform").pvalue > 0.001
     assert stats.kstest(holed, "uniform").pvalue > 0.001
     assert stranger.max() < 0.01
+
+
+@pytest.mark.filterwarnings("ignore::bayes_lda.ConvergenceWarning")
+@pytest.mark.parametrize(("p", "pooling"), [(12, 0.2), (12, 0.8), (25, 0.2)])
+def test_class_covariances_from_few_rows_flag_few_members(p, pooling):
+    flagged = []
+    for seed in range(20):
+        rows, y = simulate((215, 15), p, seed=seed)
+        fit = bl.BayesianQDA(pooling, draws=25, chains=2).fit(rows[200:], y[200:])
+        flagged.append(np.mean(bl.class_distances(fit, rows[:200]).typicality[0] < 0.05))
+        assert bl.typicality(fit, 50 * rows[:200]).max() < 0.01
+    assert np.mean(flagged) < 0.05 + z_limit(3) * stats.sem(flagged)
+
+
+@pytest.mark.filterwarnings("ignore::bayes_lda.ConvergenceWarning")
+def test_a_class_too_small_for_its_own_law_has_the_posteriors_typicality():
+    rows, y = simulate((40, 2), 3, distance=20)
+    fit = bl.BayesianQDA(0.0, draws=50).fit(rows, y)
+    assert_array_equal(bl.typicality(fit, [rows[-1], 100 * rows[-1]]) < 0.01, [False, True])
 
 
 def test_unknown_or_equal_classes_are_named(iris, iris_bayes):

@@ -1,6 +1,8 @@
 """Rows' distances from each class, and the chance that a new member lies further out (eq. 19)."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,11 +11,13 @@ from scipy.special import chdtrc, fdtrc
 from bayes_lda.data.moments import Moments
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.training import Training
+from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.curved import CurvedDraws
 from bayes_lda.draws.mixed import MixedDraws
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.inference.class_plugin import ClassPlugIn
+from bayes_lda.inference.method import Estimate
 from bayes_lda.inference.plugin import ledoit_wolf_shrinkage
 from bayes_lda.support.arrays import Floats
 from bayes_lda.support.covariance import FactoredCovariance
@@ -23,6 +27,7 @@ MOST_DRAWS = 256
 
 _FEWEST_DOF = 5
 _ROTATIONS = 2000
+_MOST_SHRINKAGE = 0.99  # the law is read from the scatter, so some of that must stay
 
 type OfRows = Callable[[Floats], Floats]
 type Tails = Callable[[Seen], OfRows]
@@ -33,8 +38,13 @@ def tails_of(fit: Fit, nearest_only: bool) -> Tails:
     """With ``nearest_only``, the tails other than a row's largest may be left as zero."""
     draws = fit.draws
     if isinstance(fit.method, ClassPlugIn):
-        return _of_class_estimates(fit, fit.method)
+        return _of_class_estimates(fit.training, fit.method, fit.estimate)
     if isinstance(draws, CurvedDraws):
+        pooling = fit.estimate.chosen["pooling"]
+        # With few rows, the posterior of class covariances takes too many members for strangers.
+        if draws.degrees is None and pooling < 1:
+            with suppress(NotEnoughDataError):
+                return _of_class_moments(fit.training, pooling)
         return _of_draws(draws)
     if isinstance(draws, MixedDraws) and any(own.draws.with_density for own in draws.members):
         return _of_members(draws)
@@ -83,8 +93,7 @@ def _of_pooled_moments(training: Training, nearest_only: bool) -> Tails:
             f"With more features than rows, typicality needs {_FEWEST_DOF} more rows than classes."
         )
     shrinkage = 0.0 if is_full else ledoit_wolf_shrinkage(moments)
-    # The law is read from the scatter, so some of that must stay.
-    shrinkage = min(shrinkage, 0.99)
+    shrinkage = min(shrinkage, _MOST_SHRINKAGE)
     root = moments.root * np.sqrt((1 - shrinkage) / moments.dof)
     covariance = FactoredCovariance(root, shrinkage)
     to_true_mean = moments.counts / (moments.counts + 1)
@@ -113,16 +122,25 @@ def _of_pooled_moments(training: Training, nearest_only: bool) -> Tails:
     return tails
 
 
-def _of_class_estimates(fit: Fit, method: ClassPlugIn) -> Tails:
+def _of_class_moments(training: Training, pooling: float) -> Tails:
+    """As for a ``PluginQDA`` of this pooling, which is shrunk if it has too few rows."""
+    method = ClassPlugIn("unbiased", pooling, None)
+    if method.class_dofs(training.moments).min() < training.moments.n_features:
+        wanted = replace(method, shrinkage="auto").estimate(training).chosen["shrinkage"]
+        method = replace(method, shrinkage=np.clip(wanted.mean(), 0.01, _MOST_SHRINKAGE))
+    return _of_class_estimates(training, method, method.estimate(training))
+
+
+def _of_class_estimates(training: Training, method: ClassPlugIn, estimate: Estimate) -> Tails:
     """Exact without pooling or shrinkage. Borrowed rows count as the class's own."""
-    moments, estimates = fit.training.moments, fit.draws.class_covariances
+    moments, estimates = training.moments, estimate.draws.class_covariances
     dofs = method.class_dofs(moments)
     are_full = dofs >= moments.n_features
-    shrinkages = fit.estimate.chosen["shrinkage"]
+    shrinkages = estimate.chosen["shrinkage"]
     is_shrunk = (shrinkages > 0) & (shrinkages < 1)
     if (short := ~are_full & ((dofs < _FEWEST_DOF) | ~is_shrunk)).any():
-        lacking = listing(fit.training.classes[short])
-        raise ValueError(
+        lacking = listing(training.classes[short])
+        raise NotEnoughDataError(
             "Typicality needs more rows than features behind each covariance, or six rows and a "
             f"shrinkage under 1. There are too few in class {lacking}. Use more pooling, or "
             "BayesianQDA."
@@ -131,7 +149,7 @@ def _of_class_estimates(fit: Fit, method: ClassPlugIn) -> Tails:
     factors = unbiasing * moments.counts / (moments.counts + 1)
 
     def tails(seen: Seen) -> OfRows:
-        metric = fit.draws.metric(seen)
+        metric = estimate.draws.metric(seen)
         laws = [
             _hotelling(dof, seen.size)
             if are_full[k]
