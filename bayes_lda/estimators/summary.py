@@ -24,5 +24,5 @@ def summary(fit: Fit, chains: int, prob: float) -> pd.DataFrame:
         if name in _OF_THE_RULE:
             series = draws.reshape(len(draws), -1).T
             table[table.columns[2:4]] = widened_bounds(series, prob, fit.estimate.widening).T
-        tables.append(table.assign(**summary_columns(draws, chains)))
+        tables.append(table.assign(**summary_columns(fit.draws, name, chains)))
     return pd.concat(tables)

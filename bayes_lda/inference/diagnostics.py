@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import ndtri
 
-from bayes_lda.draws.base import MATRICES, Variables
+from bayes_lda.draws.base import MATRICES, Draws, Variables
 from bayes_lda.support.arrays import Floats, blocks
 from bayes_lda.support.intervals import quantiles_of_sorted
 from bayes_lda.support.printing import Printable, Section, listing
@@ -14,6 +15,9 @@ from bayes_lda.support.printing import Printable, Section, listing
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MIN_BFMI = 0.3
+
+# Each variable's R-hat and effective sizes, which a fit measures and its summary prints.
+_measured: WeakKeyDictionary[Draws, dict[str, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,16 +115,19 @@ class Diagnostics(Printable):
 
 
 def diagnose(
-    variables: Variables,
+    draws: Draws,
     features: list[str],
     stats: dict[str, np.ndarray],
     sampler: str,
     chains: int,
     thin: int = 1,
+    variables: Variables | None = None,
 ) -> Diagnostics:
-    """Diagnose ``variables``, whose first axis runs through each chain's draws in turn."""
+    """Diagnose the draws' variables, or these in their place. Each chain's draws come in turn."""
     from arviz_stats.base import array_stats
 
+    are_own = variables is None
+    variables = variables or draws.variables()
     variables = {name: value for name, value in variables.items() if name not in MATRICES}
     columns = [values.reshape(len(values), -1) for _, values in variables.values()]
     names = np.repeat(list(variables), [column.shape[1] for column in columns])
@@ -133,10 +140,14 @@ def diagnose(
     )
     series = np.ascontiguousarray(np.hstack(columns).T).reshape(len(names), chains, -1)
     varying = np.ptp(series, axis=(1, 2)) > 0
+    partly_fixed = set(names[~varying])
     names = names[varying]
     owners = owners[varying]
     series = series[varying]
-    rhat, bulk, tail = _in_blocks(series)
+    figures = _in_blocks(series)
+    if are_own:
+        _measured[draws] = {name: figures[:, names == name] for name in set(names) - partly_fixed}
+    rhat, bulk, tail = figures
     effective = np.minimum(bulk, tail)
     failing = ((effective < MIN_ESS) | (rhat >= MAX_RHAT)) & (owners >= 0)
     at_fault = owners[failing][np.argsort(effective[failing])]
@@ -157,15 +168,35 @@ def diagnose(
     )
 
 
-def summary_columns(values: Floats, chains: int) -> dict[str, Floats]:
+def summary_columns(draws: Draws, name: str, chains: int) -> dict[str, Floats]:
     """The diagnostics in ArviZ's summary, for each entry of a variable."""
-    from arviz_stats.base import array_stats
-
+    values = draws.variables()[name][1]
     flat = np.ascontiguousarray(values.reshape(len(values), -1).T)
     series = flat.reshape(len(flat), chains, -1)
-    rhat, bulk, tail = _in_blocks(series)
-    errors = {f"mcse_{name}": array_stats.mcse(series, method=name) for name in ("mean", "sd")}
-    return {"ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat, **errors}
+    known = _measured.get(draws, {})
+    rhat, bulk, tail = known[name] if name in known else _in_blocks(series)
+    of_mean, of_sd = np.hstack([_errors(series[block]) for block in blocks(len(series), 16)])
+    return {
+        "ess_bulk": bulk,
+        "ess_tail": tail,
+        "r_hat": rhat,
+        "mcse_mean": of_mean,
+        "mcse_sd": of_sd,
+    }
+
+
+def _errors(series: Floats) -> Floats:
+    """The Monte Carlo errors of each series' mean and sd.
+
+    The sd's is that of the mean square, by the delta method. ArviZ's own gives the same value, but
+    spends half its time on fourth powers.
+    """
+    from arviz_stats.base import array_stats
+
+    squares = np.square(series - series.mean(axis=(1, 2), keepdims=True))
+    of_mean, of_squares = array_stats.mcse(np.array([series, squares]), method="mean")
+    sds = np.sqrt(squares.sum(axis=(1, 2)) / (squares[0].size - 1))
+    return np.array([of_mean, of_squares / (2 * sds)])
 
 
 def _in_blocks(series: Floats) -> Floats:

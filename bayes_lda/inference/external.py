@@ -76,11 +76,12 @@ def read_idata(idata: Any, training: Training, by_class: bool, student: bool) ->
         for name, values in recorded.items()
         if values.dims == SAMPLE and values.dtype.kind in "fiub"
     }
+    chains = posterior.sizes["chain"]
     return Estimate(
         draws=draws,
         chosen={"parameter_prior": None, "pooling": np.nan if by_class else 1.0},
         diagnostics=diagnose(
-            everything, training.names, stats, "external", posterior.sizes["chain"]
+            draws, training.names, stats, "external", chains, variables=everything
         ),
         stats=stats,
         extras=extras,

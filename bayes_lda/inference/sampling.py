@@ -274,9 +274,7 @@ class Sampling(Method):
                     "The covariance became singular while sampling: some columns are, or are very "
                     "nearly, combinations of others. Drop the redundant ones."
                 ) from None
-            diagnostics = diagnose(
-                draws.variables(), training.names, {}, "gibbs", self.chains, thin
-            )
+            diagnostics = diagnose(draws, training.names, {}, "gibbs", self.chains, thin)
             efficiency = diagnostics.min_ess / len(pi)
             # Thinning cures correlated draws, and nothing else: not too few draws, nor one chain.
             if diagnostics.ok or thin == longest or not efficiency < 0.4 or len(pi) <= MIN_ESS:
@@ -307,7 +305,7 @@ class Sampling(Method):
         draws, stats = sample_nuts(
             training, model, {name: getattr(self, name) for name in names}, pi
         )
-        diagnostics = diagnose(draws.variables(), training.names, stats, "nuts", self.chains)
+        diagnostics = diagnose(draws, training.names, stats, "nuts", self.chains)
         return Estimate(draws, self._chosen(model.stated), diagnostics, stats)
 
     def _exact(self, training: Training) -> Estimate:
@@ -317,6 +315,5 @@ class Sampling(Method):
         # Exact draws are independent, so their thousands of other series have nothing to reveal.
         variables = {name: draws.variables()[name] for name in ("pi", "intercept")}
         chosen = self._chosen(InverseWishartPrior(draws.law.scale.ridge))
-        return Estimate(
-            draws, chosen, diagnose(variables, training.names, {}, "exact", self.chains)
-        )
+        diagnostics = diagnose(draws, training.names, {}, "exact", self.chains, variables=variables)
+        return Estimate(draws, chosen, diagnostics)

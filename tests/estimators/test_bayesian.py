@@ -1,3 +1,4 @@
+import copy
 import pickle
 import tracemalloc
 
@@ -83,6 +84,13 @@ def test_the_summary_is_arvizs_own(iris_bayes):
     for k, j in np.ndindex(3, 4):
         label = f"coef[{iris_bayes.classes_[k]}, {iris_bayes.features_[j]}]"
         assert table.loc[label, "mean"] == pytest.approx(iris_bayes.coef_[k, j])
+
+
+def test_a_summary_describes_its_own_draws_and_not_those_that_were_diagnosed(iris_bayes):
+    for fit in (iris_bayes.thinned(400), iris_bayes.with_priors([0.8, 0.1, 0.1])):
+        table = fit.summary().filter(like="intercept", axis=0)
+        assert_allclose(table["ess_bulk"], az.ess(fit.idata_, var_names="intercept")["intercept"])
+    assert_allclose(copy.deepcopy(iris_bayes).summary(), iris_bayes.summary())
 
 
 def test_the_priors_own_parameters_can_be_set_and_searched(iris):
