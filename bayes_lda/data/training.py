@@ -115,7 +115,7 @@ class Training:
 
     def user_points(self, points: Floats) -> Floats:
         """Turn points in standard units (last axis) into points in all the user's columns."""
-        return self.relations.complete(self.units.pad(self.units.restore(points)))
+        return self.relations.complete(self.units.as_rows(points))
 
 
 def read_table(X: Any, y: Any, sample_weight: Any = None, needs: Needs = MOMENTS_ONLY) -> Table:

@@ -30,6 +30,10 @@ class Units:
         """Turn points in standard units (last axis) into the user's units."""
         return self.centre + self.scale * points
 
+    def as_rows(self, points: Floats) -> Floats:
+        """The inverse of ``standardise``, with a zero in each ignored column."""
+        return self.pad(self.restore(points))
+
     def pad(self, values: Floats) -> Floats:
         """Give the last axis a zero for each ignored column."""
         padded = np.zeros((*values.shape[:-1], self.n_columns))

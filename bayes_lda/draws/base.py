@@ -100,7 +100,7 @@ class Draws(Named, ABC):
         whole = self.marginal(Seen.everything(len(origin)))
 
         def scores(rows: Floats) -> Floats:
-            return whole.scores(self.units.pad(self.units.restore(origin + rows @ steps)))
+            return whole.scores(self.units.as_rows(origin + rows @ steps))
 
         scorer = FunctionScorer if self.is_posterior else SingleFunctionScorer
         return scorer(scores, len(self), self.n_classes)

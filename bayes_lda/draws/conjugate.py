@@ -33,8 +33,8 @@ class InverseWishartLaw:
         """For each draw of the means, draw the seen part's precision times their score vectors."""
         rng = np.random.default_rng(self.seed)
         scale = seen.block(self.scale)
-        n_draws, n_classes, p = means.shape
-        dof = self.dof + n_classes - (p - seen.size)
+        n_draws, n_classes, _ = means.shape
+        dof = self.spare_dof + seen.size
         coef = np.empty((n_draws, n_scores(n_classes), seen.size))
         location = scale.power(seen.take(self.location), -0.5)
         for block in blocks(n_draws, 8 * CACHE_VALUES // means[0].size):
@@ -110,10 +110,9 @@ class ConjugateDraws(LinearDraws):
         law = self.law
         offsets = law.scale.power(law.mixing @ (self.means - law.location), -0.5)
         solved = np.linalg.solve(np.eye(self.n_classes) + offsets @ offsets.mT, offsets)
-        white = np.eye(offsets.shape[2]) - np.tensordot(offsets, solved, ([0, 1], [0, 1])) / len(
-            self
-        )
-        return (law.dof + self.n_classes) * law.scale.power(law.scale.power(white, -0.5).T, -0.5)
+        removed = np.tensordot(offsets, solved, ([0, 1], [0, 1])) / len(self)
+        one_sided = law.scale.power(np.eye(len(removed)) - removed, -0.5)
+        return (law.dof + self.n_classes) * law.scale.power(one_sided.T, -0.5)
 
     def residuals(self, draw: int, codes: Indices, rng: np.random.Generator) -> Floats:
         means = self.units.to_standard(self.mu[draw])

@@ -80,7 +80,7 @@ class CurvedDraws(Draws):
             return padded[:, pairs[0]] * padded[:, pairs[1]]
 
         nodes = np.eye(len(steps) + 1)[np.array(pairs), 1:].sum(axis=0)
-        rows = self.units.pad(self.units.restore(origin + units.restore(nodes) @ steps))
+        rows = self.units.as_rows(origin + units.restore(nodes) @ steps)
         coef = np.tensordot(np.linalg.inv(monomials(nodes)), metric.squares(rows), 1)
         flat = metric._replace(
             squares=lambda X: np.tensordot(monomials(units.standardise(X)), coef, 1)

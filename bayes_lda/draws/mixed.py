@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws, Variables
 from bayes_lda.draws.scorer import FunctionScorer, Scorer
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats, Indices, apportion
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import KINDS
 
@@ -41,6 +42,22 @@ class Member:
     def scores(self, seen: Seen, units: Units) -> Callable[[Floats], Floats]:
         scorer = self.draws.marginal(self.sees(seen, units))
         return lambda X: scorer.scores(self.read(X))
+
+    def sliced(self, origin: Floats, columns: Indices) -> Callable[[Floats], Floats]:
+        """Scores of rows that equal the row ``origin`` but in these few columns.
+
+        A power works column by column, so it leaves such rows on a plane.
+        """
+        own = self.draws.units
+        moving = np.flatnonzero(np.isin(own.kept, columns))
+        if not len(moving):
+            return self.scores(Seen.everything(len(own.kept)), own)
+        start = own.standardise(self.read(origin[None]))[0]
+        start[moving] = 0
+        plane = Units(len(moving), np.arange(len(moving)), own.centre[moving], own.scale[moving])
+        steps = np.equal.outer(moving, np.arange(len(start))) / plane.scale[:, None]
+        scorer = self.draws.along(start - plane.centre @ steps, steps, plane)
+        return lambda X: scorer.scores(self.read(X)[:, own.kept[moving]])
 
     def arrays(self) -> Variables:
         units, draws = self.draws.units, self.draws
@@ -83,9 +100,16 @@ class MixedDraws(Draws):
 
     def marginal(self, seen: Seen) -> Scorer:
         parts = [member.scores(seen, self.units) for member in self.members]
+        return FunctionScorer(partial(_joined, parts), len(self), self.n_classes)
 
-        def scores(X: Floats) -> Floats:
-            return np.concatenate([part(X) for part in parts], axis=2)
+    def along(self, origin: Floats, steps: Floats, units: Units) -> Scorer:
+        columns = self.units.kept[steps.any(axis=0)]
+        if len(columns) > len(steps):  # oblique axes, which a power bends
+            return super().along(origin, steps, units)
+        parts = [member.sliced(self.units.as_rows(origin), columns) for member in self.members]
+
+        def scores(points: Floats) -> Floats:
+            return _joined(parts, self.units.as_rows(origin + points @ steps))
 
         return FunctionScorer(scores, len(self), self.n_classes)
 
@@ -93,14 +117,13 @@ class MixedDraws(Draws):
         starts = np.cumsum([0, *(len(member.draws) for member in self.members)])
         i = int(np.searchsorted(starts, draw, side="right")) - 1
         member, own = self.members[i], self.members[i].draws.units
-        values = own.pad(own.restore(member.draws.simulate(draw - starts[i], codes, rng)))
+        values = own.as_rows(member.draws.simulate(draw - starts[i], codes, rng))
         rows = self.units.standardise(member.power.inverse(values) if member.power else values)
         return np.where(np.isin(self.units.kept, own.kept), rows, self.mean_means[codes])
 
     def thinned(self, count: int) -> Self:
-        count = min(count, len(self))
-        ends = np.cumsum([len(member.draws) for member in self.members])
-        counts = np.diff(np.floor(ends * count / len(self) + 0.5).astype(int), prepend=0)
+        sizes = np.array([len(member.draws) for member in self.members])
+        counts = apportion(min(count, len(self)), sizes)
         members = [
             replace(member, draws=member.draws.thinned(own))
             for member, own in zip(self.members, counts, strict=True)
@@ -137,3 +160,7 @@ class MixedDraws(Draws):
             members.append(Member.restore(units.n_columns, own))
         outline = FactoredCovariance(arrays["outline_root"], float(arrays["outline_ridge"]))
         return cls(units, arrays["pi"], arrays["class_means"][None], outline, members)
+
+
+def _joined(parts: list[Callable[[Floats], Floats]], X: Floats) -> Floats:
+    return np.concatenate([part(X) for part in parts], axis=2)

@@ -35,15 +35,14 @@ class WideGaps:
         self.log_pi = log_pi.mean(axis=0) + np.concatenate([spread, -spread])
 
     def marginal(self, seen: Seen) -> Scorer:
-        from scipy.linalg import cho_solve, solve_triangular
-
         law, n_classes = self.law, self.draws.n_classes
         missing = np.flatnonzero(~seen.observed)
         is_plain = seen.size > 2 * n_classes and not len(seen.combinations)
         if not is_plain or len(missing) > _MOST_GAPS or self.products.max() > _MOST_PRODUCT:
             return self.draws.marginal(seen)
-        factor = np.linalg.cholesky(law.scale.inverse_block(missing))
-        hidden = solve_triangular(factor, self.pulls[missing], lower=True, check_finite=False)
+        # SciPy's triangular solves have their own BLAS, whose threads would fight with NumPy's.
+        whitener = np.linalg.inv(np.linalg.cholesky(law.scale.inverse_block(missing)))
+        hidden = whitener @ self.pulls[missing]
         products = self.products - _products(hidden.T.reshape(-1, n_classes, len(missing)))
 
         # Each draw's means and its scatter's extra rows, as combinations of location and offsets.
@@ -69,11 +68,10 @@ class WideGaps:
             # At its conditional mean, a missing cell adds nothing to any product.
             rows = self.draws.units.standardise(X)
             pulls = law.scale.power(rows, -1)[:, missing]
-            rows[:, missing] -= cho_solve((factor, True), pulls.T, check_finite=False).T
+            rows[:, missing] -= pulls @ whitener.T @ whitener
             white = law.scale.power(rows, -0.5)
-            inner = (self.white.reshape(-1, white.shape[1]) @ white.T).reshape(
-                -1, n_classes, len(X)
-            )
+            vectors = self.white.reshape(-1, white.shape[1])
+            inner = (vectors @ white.T).reshape(-1, n_classes, len(X))
             inner = np.hstack([np.broadcast_to(inner[0], inner[1:].shape), inner[1:]])
             inner = np.concatenate([inner, inner])
             along = coordinates @ inner

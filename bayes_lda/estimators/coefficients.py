@@ -25,7 +25,6 @@ def importances(fit: Fit) -> Floats:
         dummies = sources == column
         root = covariance.root[:, dummies]
         terms = coef[:, dummies] / np.sqrt(covariance.variances[dummies])
-        squares[column] = (
-            np.square(terms @ root.T).sum() + covariance.ridge * np.square(terms).sum()
-        )
+        of_root = np.square(terms @ root.T).sum()
+        squares[column] = of_root + covariance.ridge * np.square(terms).sum()
     return np.sqrt(squares)

@@ -17,7 +17,7 @@ from bayes_lda.inference.members import Entry, MemberTables
 from bayes_lda.inference.method import Estimate, Method
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.model.priors import SMALL_CLASS
-from bayes_lda.support.arrays import Floats, Indices
+from bayes_lda.support.arrays import Floats, Indices, apportion
 from bayes_lda.support.kinds import Named
 from bayes_lda.support.printing import listing
 from bayes_lda.support.progress import progress_bar
@@ -178,8 +178,7 @@ def _refuse_flattening(power: Power, training: Training) -> None:
 def _shares_of_draws(weights: Floats, available: Indices, chains: int) -> Indices:
     """As many draws as the members can give in these proportions, filling whole chains."""
     total = int(min((available / weights).min(), available.max()) + 1e-6) // chains * chains
-    ends = np.floor(np.cumsum(weights) * total + 0.5).astype(int)
-    return np.diff(ends, prepend=0)
+    return apportion(total, weights)
 
 
 def _diagnostics(estimate: Estimate, name: str) -> Diagnostics:

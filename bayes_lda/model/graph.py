@@ -99,9 +99,8 @@ class CovarianceTerm:
         """The inverse of ``confine``."""
         if self.bounds is None:
             return pt.log(sds / start)
-        return self.bounds.forward(sds * self.unit, *self.own_sds.owner.inputs) - self._origin(
-            start
-        )
+        free = self.bounds.forward(sds * self.unit, *self.own_sds.owner.inputs)
+        return free - self._origin(start)
 
     def _origin(self, start: Any) -> Any:
         origin = self.bounds.forward(start * self.unit, *self.own_sds.owner.inputs)

@@ -28,6 +28,12 @@ def evenly_spaced(count: int, length: int) -> Indices:
     return np.arange(count) * length // count
 
 
+def apportion(total: int, weights: np.ndarray) -> Indices:
+    """Whole numbers in about these proportions, which sum to ``total``."""
+    ends = np.floor(np.cumsum(weights) * total / weights.sum() + 0.5).astype(int)
+    return np.diff(ends, prepend=0)
+
+
 def surely_finite(matrix: Floats) -> bool:
     """False if any cell is NaN or infinite, or on overflow. A product is the fastest pass."""
     with np.errstate(over="ignore", invalid="ignore"):

@@ -70,9 +70,9 @@ class FactoredCovariance:
 
     def solve_block(self, columns: Indices, vector: Floats) -> Floats:
         """Solve against the inverse matrix's block on ``columns``, by its smaller side."""
-        axes = self.spectrum[1][:, columns]
-        if len(columns) <= len(axes):
+        if len(columns) <= len(self.spectrum[1]):
             return np.linalg.solve(self.inverse_block(columns), vector)
+        axes = self.spectrum[1][:, columns]
         gains, rest = self._gains(-1)
         scaled = axes.T * gains
         inner = np.linalg.solve(axes @ scaled + rest * np.eye(len(axes)), axes @ vector)

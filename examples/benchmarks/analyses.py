@@ -138,6 +138,7 @@ def _calls(n: int, p: int, classes: int) -> Iterator[Row]:
             "`predict_proba_draws`, 200 rows": lambda: bayes.predict_proba_draws(X[:200]),
             "`likelihood_ratio`": lambda: bl.likelihood_ratio(bayes, X, 0, 1),
             "`explain`": lambda: bl.explain(bayes, X),
+            "`explain` with gaps": lambda: bl.explain(bayes, holed),
             "`class_distances`": lambda: bl.class_distances(bayes, X),
             "`simulate`": lambda: bayes.simulate(n),
             "`simulate` from the prior": lambda: bayes.simulate(n, prior=True),

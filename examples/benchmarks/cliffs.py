@@ -34,6 +34,7 @@ def calls() -> Iterator[tuple[str, str, Call, int]]:
     rows = table(_WIDE_ROWS, 2000, missing=0.1)[0]
     shape = "2,000 features, 10% missing"
     yield "`predict_proba`, a row", shape, partial(fit.predict_proba, rows), _WIDE_ROWS
+    yield "`explain`, a row", shape, partial(bl.explain, fit, rows), _WIDE_ROWS
 
     for name, n in [("Tecator / 4", 60), ("Tecator", 150)]:
         X, y = load(name)

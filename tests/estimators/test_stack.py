@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.decomposition import PCA
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -16,7 +16,7 @@ from bayes_lda.data.power import Power
 from bayes_lda.inference.held_out import HeldOut
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.inference.stacking import stacking_weights
-from tests.helpers import punch, simulate, simulate_curved, small_stack
+from tests.helpers import punch, simulate, simulate_curved, small_stack, unwidened
 
 X, Y = simulate_curved()
 SKEWED = np.exp(X / 8)
@@ -103,6 +103,20 @@ def test_far_rows_are_finite_and_atypical(default_stack):
     rows = 1e6 * np.vstack([np.eye(3), -np.eye(3)])
     assert np.isfinite(default_stack.predict_log_proba(rows)).all()
     assert bl.typicality(default_stack, rows).max() < 0.001
+
+
+@pytest.mark.parametrize("features", [[2], [2, 0]])
+def test_a_slice_has_the_log_odds_of_its_rows(features):
+    table = np.column_stack([SKEWED * [1e-3, 1, 1e4], np.full(len(Y), 7)])
+    with pytest.warns(bl.DataWarning, match="onstant"):
+        stack = unwidened(small_stack().fit(table, Y == 1))
+    assert len(stack.fit_.draws.members) == 3
+    band = bl.boundary_band(stack, features, at={1: 1.5}, resolution=7)
+    grid = band.log_odds.to_frame().reset_index()
+    rows = grid.assign(**band.view.held, x3=7)[["x0", "x1", "x2", "x3"]].to_numpy()
+    assert_allclose(grid["estimate"], stack.decision_function(rows), rtol=1e-5, atol=1e-5)
+    lower = stack.predict_proba_interval(rows).lower[:, 1]
+    assert_allclose(expit(grid["lower"]), lower, atol=1e-5)
 
 
 def test_changed_priors_reach_every_member(default_stack):

@@ -187,9 +187,8 @@ def _middle_and_spans(
     """
     numbers = frame.loc[:, numeric].astype("float64")
     margin = 0.01 * trimmed
-    low, middle, high = numbers.quantile(
-        [margin, 0.5, 1 - margin], interpolation="lower"
-    ).to_numpy()
+    levels = [margin, 0.5, 1 - margin]
+    low, middle, high = numbers.quantile(levels, interpolation="lower").to_numpy()
     medians = pd.DataFrame([without_dust(middle, high - low)], columns=numbers.columns)
     others = frame.loc[:, ~numeric]
     commonest = others.mode().iloc[:1].astype(others.dtypes) if others.shape[1] else None

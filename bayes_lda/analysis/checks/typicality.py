@@ -130,9 +130,8 @@ def _breaks_a_relation(values: Floats, training: Training) -> Mask:
     relations = training.relations
     sds = training.units.pad(training.units.scale)
     constants = relations.stand_ins[relations.constant]
-    broken = (np.abs(values[:, relations.constant] - constants) > 1e-6 * np.abs(constants)).any(
-        axis=1
-    )
+    departures = np.abs(values[:, relations.constant] - constants)
+    broken = (departures > 1e-6 * np.abs(constants)).any(axis=1)
     for weights, total in zip(relations.weights, relations.totals, strict=True):
         columns = np.flatnonzero(weights)
         sd = np.abs(weights[columns]) @ sds[columns]

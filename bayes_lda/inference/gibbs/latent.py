@@ -46,7 +46,8 @@ class ClassStatistics:
 class ClassRows:
     """One class's rows: the complete ones, then the others, then the latter's blank rows.
 
-    Methods take that class's ``mean`` (walkers, features) and its precision's ``root``.
+    Methods take that class's ``mean`` (walkers, features) and its precision's ``root``. Arrays of
+    rows keep each feature's values together in memory, so that NumPy's inner loops are long.
     """
 
     def __init__(self, rows: ScaledRows, prior: CovariancePrior) -> None:
@@ -54,7 +55,7 @@ class ClassRows:
         whole, gaps = rows[~lacking], rows[lacking]
         self.prior = prior
         self.whole_design = whole.design
-        self.whole_values = whole.values @ prior.inverse_axes.T
+        self.whole_values = (prior.inverse_axes @ whole.values.T).T
         self.fillable = Fillable.of(gaps) if len(gaps) else None
         self.design = np.append(whole.design, self.fillable.rows.design if self.fillable else [])
         self.counts = np.append(whole.counts, gaps.counts)
@@ -62,17 +63,17 @@ class ClassRows:
 
     def expected(self, mean: Floats, root: Floats) -> Floats:
         """Scaled residuals (walkers, rows, features), with missing cells at their expectation."""
-        residuals = self.whole_values - self.whole_design * mean[:, None]
+        residuals = (self.whole_values.T - mean[..., None] * self.whole_design.T).mT
         if self.fillable is None:
             return residuals
         mean, root = self._on_features(mean, root)
         filled = self.fillable.rows.residuals(mean, root.mT @ root)
-        return np.concatenate([residuals, filled @ self.prior.inverse_axes.T], axis=1)
+        return np.concatenate([residuals.mT, self.prior.inverse_axes @ filled.mT], axis=2).mT
 
     def squares(self, expected: Floats, root: Floats) -> Floats:
         """(walkers, rows): the squared distance of each unreduced row's observed cells."""
-        white = expected[:, : len(self.counts)] @ root
-        return np.einsum("...i,...i", white, white) / self.counts
+        white = root.mT @ expected[:, : len(self.counts)].mT
+        return np.einsum("wfr,wfr->wr", white, white) / self.counts
 
     def drawn(
         self,
