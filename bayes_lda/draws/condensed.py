@@ -9,7 +9,7 @@ from bayes_lda.draws.conjugate import ConjugateDraws
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
 from bayes_lda.draws.sampled import SampledDraws
 from bayes_lda.draws.scorer import Scorer
-from bayes_lda.draws.wide_gaps import WideGaps
+from bayes_lda.draws.spanned import SpannedRule
 from bayes_lda.support.arrays import STORED_VALUES, Floats, evenly_spaced, symmetric_inverse
 
 FOR_MEANS, FOR_QUANTILES = 256, 1024
@@ -56,7 +56,7 @@ class Condensed:
         count = FOR_MEANS if n_rows >= _ROWS_A_TERM * n_terms else FOR_QUANTILES
         self.care = max(len(draws) // _USUAL_DRAWS, 1)  # whoever asks for more draws gets more
         self.count = self.care * count
-        self._for_gaps: dict[int, LinearDraws | WideGaps] = {}
+        self._for_gaps: dict[int, LinearDraws | SpannedRule] = {}
 
     def for_means(self, seen: Seen) -> Scorer:
         return self.averaged if seen.is_complete else self._with_gaps(seen, self.count)
@@ -64,6 +64,17 @@ class Condensed:
     def for_quantiles(self, seen: Seen) -> Scorer:
         count = self.care * _FOR_QUANTILES_WITH_GAPS
         return self.band if seen.is_complete else self._with_gaps(seen, count)
+
+    def for_slopes(self, seen: Seen) -> Scorer:
+        """A scorer for intervals that has its coefficients."""
+        if seen.is_complete:
+            return self.draws.rule
+        scorer = self.for_quantiles(seen)
+        return scorer if isinstance(scorer, LinearScorer) else self._fewer.marginal(seen)
+
+    @cached_property
+    def _fewer(self) -> LinearDraws:
+        return self.draws.thinned(self.care * FOR_QUANTILES)
 
     @cached_property
     def averaged(self) -> LinearScorer:
@@ -81,15 +92,13 @@ class Condensed:
         return self._for_gaps[count].marginal(seen)
 
 
-def _for_gaps(draws: LinearDraws, count: int) -> LinearDraws | WideGaps:
+def _for_gaps(draws: LinearDraws, count: int) -> LinearDraws | SpannedRule:
     draws = draws.with_density or draws
-    if 2 * count > len(draws):
-        return draws
-    if count * len(draws.units.kept) ** 2 <= STORED_VALUES // 2:
-        return _mean_matched(draws, count)
-    return (
-        WideGaps(draws, max(count // 2, FOR_MEANS)) if isinstance(draws, ConjugateDraws) else draws
-    )
+    is_wide = count * len(draws.units.kept) ** 2 > STORED_VALUES // 2
+    if is_wide and isinstance(draws, ConjugateDraws):
+        kept = evenly_spaced(max(count // 2, FOR_MEANS), len(draws))
+        return SpannedRule.of(draws.units, draws.law, draws.pi[kept])
+    return draws if is_wide or 2 * count > len(draws) else _mean_matched(draws, count)
 
 
 def _mean_matched(draws: LinearDraws, count: int) -> SampledDraws:

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lda.data.completion import complete
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
+from bayes_lda.data.moments import Moments
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
+from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.condensed import Condensed
 from bayes_lda.draws.evaluation import evaluate
@@ -60,6 +63,18 @@ class Fit:
         """Fisher's axes: for a posterior, those of its mean parameters."""
         means = self.draws.mean_means
         return fisher_axes(means, self.draws.covariance, self.training.shares)
+
+    @cached_property
+    def class_moments(self) -> list[Moments] | None:
+        """Each class's own, for a posterior that pools normal classes, if the fit has them."""
+        training, draws = self.training, self.draws
+        is_pooled = draws.is_posterior and self.estimate.chosen.get("pooling", 1) < 1
+        if not (is_pooled and draws.typical_degrees is None and training.table.parts):
+            return None
+        try:
+            return [complete(part, training.names) for part in training.table.parts]
+        except NotEnoughDataError:
+            return None
 
     @cached_property
     def idata(self) -> Any:
@@ -135,10 +150,9 @@ class Fit:
         fewer = replace(estimate, draws=self.draws.thinned(count), stats=stats, extras=extras)
         return replace(self, estimate=fewer)
 
-    def refit(self, table: Table, index: int) -> "Fit":
-        """The fit, by the same settings, of the ``index``-th of many variations on the rows."""
+    def refitted_scores(self, table: Table, index: int, X: Floats) -> Floats:
+        """The ``class_scores`` under the ``index``-th of many variations on the training rows."""
         training = self.method.prepare(table)
-        draws = self.method.redraw(training, index, self.estimate)
-        if not self.draws.learns_proportions:
-            draws = draws.with_proportions(self.draws.pi[0])
-        return replace(self, table=None, training=training, estimate=Estimate(draws, {}))
+        rule = self.method.refitted_rule(training, index, self.estimate)
+        refit = replace(self, training=training)
+        return refit.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, rule)

@@ -232,7 +232,8 @@ class ModelPosterior(Posterior):
         Returns
         -------
         DataFrame
-            The intervals of coefficients and intercepts are widened by ``widening_``.
+            The intervals of coefficients and intercepts are widened by ``widening_``. Exact draws
+            are independent, so their effective size is their number and their R-hat is 1.
 
         Examples
         --------
@@ -240,7 +241,7 @@ class ModelPosterior(Posterior):
         5.0
         """
         check_prob(prob)
-        return summary(self.fit_, self.diagnostics_.chains, prob)
+        return summary(self.fit_, self.diagnostics_, prob)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and the prior's own as in ``parameter_prior__eta=3``.

@@ -4,13 +4,13 @@ import pandas as pd
 
 from bayes_lda.draws.base import MATRICES
 from bayes_lda.estimators.fit import Fit
-from bayes_lda.inference.diagnostics import summary_columns
+from bayes_lda.inference.diagnostics import Diagnostics, summary_columns
 from bayes_lda.support.intervals import widened_bounds
 
 _OF_THE_RULE = ("coef", "intercept")
 
 
-def summary(fit: Fit, chains: int, prob: float) -> pd.DataFrame:
+def summary(fit: Fit, run: Diagnostics, prob: float) -> pd.DataFrame:
     import arviz_stats
 
     tables = []
@@ -24,5 +24,5 @@ def summary(fit: Fit, chains: int, prob: float) -> pd.DataFrame:
         if name in _OF_THE_RULE:
             series = draws.reshape(len(draws), -1).T
             table[table.columns[2:4]] = widened_bounds(series, prob, fit.estimate.widening).T
-        tables.append(table.assign(**summary_columns(fit.draws, name, chains)))
+        tables.append(table.assign(**summary_columns(fit.draws, name, run)))
     return pd.concat(tables)

@@ -21,16 +21,10 @@ def draw_proportions(training: Training, count: int, rng: np.random.Generator) -
 def conjugate_draws(
     training: Training, strength: float | None, count: int, rng: np.random.Generator
 ) -> ConjugateDraws:
-    moments, units = training.moments, training.units
-    pi = draw_proportions(training, count, rng)
-    if training.table.has_gaps:
-        # Filled cells tell nothing new, so the rows count only for the share that was observed.
-        share = training.table.observed[0].sum() / (moments.n * moments.n_features)
-        share = max(share, (len(moments.counts) + 1) / moments.n)
-        moments = Moments(share * moments.counts, moments.means, np.sqrt(share) * moments.root)
-    law = conjugate_law(moments, strength, int(rng.integers(2**63)))
+    units, pi = training.units, draw_proportions(training, count, rng)
+    law = conjugate_law(training, strength, int(rng.integers(2**63)))
     means = draw_means(law, count, rng)
-    coef = law.draw_coef(means, Seen.everything(moments.n_features))
+    coef = law.draw_coef(means, Seen.everything(len(units.kept)))
     # In place, since with thousands of features these are the fit's whole memory.
     coef /= units.scale
     means *= units.scale
@@ -38,8 +32,9 @@ def conjugate_draws(
     return ConjugateDraws(units, pi, means, coef, law)
 
 
-def conjugate_law(moments: Moments, strength: float | None, seed: int) -> InverseWishartLaw:
+def conjugate_law(training: Training, strength: float | None, seed: int) -> InverseWishartLaw:
     """The posterior, with the prior's ``strength`` chosen from the data if it is None."""
+    moments = _observed_moments(training)
     n, p = moments.n, moments.n_features
     basis, sds = class_contrasts(moments.counts)
     contrasts = np.linalg.solve(basis, moments.means)
@@ -56,6 +51,16 @@ def conjugate_law(moments: Moments, strength: float | None, seed: int) -> Invers
         mixing=np.linalg.inv(basis) / np.sqrt(kept_share),
         seed=seed,
     )
+
+
+def _observed_moments(training: Training) -> Moments:
+    """Filled cells tell nothing new, so the rows count only for the share that was observed."""
+    moments = training.moments
+    if not training.table.has_gaps:
+        return moments
+    share = training.table.observed[0].sum() / (moments.n * moments.n_features)
+    share = max(share, (len(moments.counts) + 1) / moments.n)
+    return Moments(share * moments.counts, moments.means, np.sqrt(share) * moments.root)
 
 
 def draw_means(law: InverseWishartLaw, draws: int, rng: np.random.Generator) -> Floats:

@@ -168,14 +168,20 @@ def diagnose(
     )
 
 
-def summary_columns(draws: Draws, name: str, chains: int) -> dict[str, Floats]:
+def summary_columns(draws: Draws, name: str, run: Diagnostics) -> dict[str, Floats]:
     """The diagnostics in ArviZ's summary, for each entry of a variable."""
     values = draws.variables()[name][1]
     flat = np.ascontiguousarray(values.reshape(len(values), -1).T)
-    series = flat.reshape(len(flat), chains, -1)
-    known = _measured.get(draws, {})
-    rhat, bulk, tail = known[name] if name in known else _in_blocks(series)
-    of_mean, of_sd = np.hstack([_errors(series[block]) for block in blocks(len(series), 16)])
+    series = flat.reshape(len(flat), run.chains, -1)
+    are_independent = run.sampler == "exact"
+    if are_independent:  # each draw counts in full, and an estimate of that would be noise
+        rhat = np.ones(len(flat))
+        bulk = tail = np.full(len(flat), float(len(values)))
+    else:
+        known = _measured.get(draws, {})
+        rhat, bulk, tail = known[name] if name in known else _in_blocks(series)
+    errors = [_errors(series[block], are_independent) for block in blocks(len(series), 16)]
+    of_mean, of_sd = np.hstack(errors)
     return {
         "ess_bulk": bulk,
         "ess_tail": tail,
@@ -185,7 +191,7 @@ def summary_columns(draws: Draws, name: str, chains: int) -> dict[str, Floats]:
     }
 
 
-def _errors(series: Floats) -> Floats:
+def _errors(series: Floats, are_independent: bool) -> Floats:
     """The Monte Carlo errors of each series' mean and sd.
 
     The sd's is that of the mean square, by the delta method. ArviZ's own gives the same value, but
@@ -194,7 +200,11 @@ def _errors(series: Floats) -> Floats:
     from arviz_stats.base import array_stats
 
     squares = np.square(series - series.mean(axis=(1, 2), keepdims=True))
-    of_mean, of_squares = array_stats.mcse(np.array([series, squares]), method="mean")
+    both = np.array([series, squares])
+    if are_independent:
+        of_mean, of_squares = both.std(axis=(2, 3), ddof=1) / np.sqrt(series[0].size)
+    else:
+        of_mean, of_squares = array_stats.mcse(both, method="mean")
     sds = np.sqrt(squares.sum(axis=(1, 2)) / (squares[0].size - 1))
     return np.array([of_mean, of_squares / (2 * sds)])
 

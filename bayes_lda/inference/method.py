@@ -1,15 +1,18 @@
 """What every way of estimating offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bayes_lda.data.reduction import Needs
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training, prepare
 from bayes_lda.draws.base import Draws, Variables
+from bayes_lda.draws.scorer import Scorer
 from bayes_lda.draws.widening import widening
 from bayes_lda.inference.diagnostics import Diagnostics
 from bayes_lda.support.arrays import Floats, Indices
@@ -80,8 +83,17 @@ class Method(Named, ABC):
         """The draws for the ``index``-th of many variations on the data that gave ``first``."""
         return self.estimate(training).draws
 
+    def refitted_rule(
+        self, training: Training, index: int, first: Estimate
+    ) -> Callable[[Seen], Scorer]:
+        """The scorers of that variation, which keep any stated proportions."""
+        draws = self.redraw(training, index, first)
+        if not first.draws.learns_proportions:
+            draws = draws.with_proportions(first.draws.pi[0])
+        return draws.marginal
+
     def refit_seconds(self, training: Training, first: Estimate) -> float:
-        """About what reading the rows and a ``redraw`` take. Every machine uses this figure."""
+        """About what reading the rows and a refit take. Every machine uses this figure."""
         table, p = training.table, training.moments.n_features
         rows = min(table.weights.rows, training.moments.n)
         of_rows = 1e-3 + rows * p * (1e-8 + 2e-10 * min(rows, p))

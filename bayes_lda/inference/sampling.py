@@ -1,6 +1,7 @@
 """Choose a sampler, run it, and diagnose its draws."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -9,12 +10,15 @@ import numpy as np
 
 from bayes_lda.data.reduction import Needs
 from bayes_lda.data.sample import RowSample
+from bayes_lda.data.seen import Seen
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
 from bayes_lda.data.validation import check_choice, check_count
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.conjugate import ConjugateDraws
-from bayes_lda.inference.conjugate import conjugate_draws, draw_proportions
+from bayes_lda.draws.scorer import Scorer
+from bayes_lda.draws.spanned import SpannedRule
+from bayes_lda.inference.conjugate import conjugate_draws, conjugate_law, draw_proportions
 from bayes_lda.inference.diagnostics import MIN_ESS, diagnose
 from bayes_lda.inference.gibbs.cost import Cost
 from bayes_lda.inference.gibbs.curved import CurvedSampler
@@ -144,11 +148,23 @@ class Sampling(Method):
         sampler = settled._walkers(training, 4, draws, rng)
         return sampler.run(first.diagnostics.thin, draw_proportions(training, 4 * draws, rng))
 
+    def refitted_rule(
+        self, training: Training, index: int, first: Estimate
+    ) -> Callable[[Seen], Scorer]:
+        if not isinstance(first.draws, ConjugateDraws):
+            return super().refitted_rule(training, index, first)
+        rng = np.random.default_rng([self.seed, 2, index])
+        pi = np.tile(first.draws.pi[0], (_REDRAWS, 1))
+        if first.draws.learns_proportions:
+            pi = draw_proportions(training, _REDRAWS, rng)
+        strength = getattr(self.parameter_prior, "strength", None)
+        law = conjugate_law(training, strength, int(rng.integers(2**63)))
+        return SpannedRule.of(training.units, law, pi).marginal
+
     def refit_seconds(self, training: Training, first: Estimate) -> float:
         assert first.diagnostics is not None
         if isinstance(first.draws, ConjugateDraws):
-            moments = training.moments
-            drawing = moments.means.size * (1e-4 + 3e-7 * len(moments.root))
+            drawing = 1e-4 * len(training.classes) ** 2
         else:
             settled = replace(self, pooling=first.chosen.get("pooling", self.pooling))
             drawing = first.diagnostics.thin * settled.cost(training).seconds * _REDRAWS / 1000

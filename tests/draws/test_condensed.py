@@ -10,7 +10,7 @@ from scipy import stats
 import bayes_lda as bl
 from bayes_lda.data.seen import Seen
 from bayes_lda.draws.condensed import condensed_rule
-from bayes_lda.draws.wide_gaps import WideGaps
+from bayes_lda.draws.spanned import SpannedRule
 from bayes_lda.support.arrays import solve_many
 from tests.helpers import MAKERS, every_draw, punch, simulate, z_limit
 
@@ -80,16 +80,30 @@ def test_intervals_and_bands_leave_out_their_share_of_all_the_draws():
     )
 
 
-@pytest.mark.parametrize(("sizes", "p"), [((4, 3), 12), ((10, 6, 5), 40)])
-def test_inner_products_give_the_law_of_drawn_coefficients(sizes, p):
+@pytest.mark.parametrize(("sizes", "p"), [((4, 3), 12), ((10, 6, 5), 40), ((3, 4, 3, 5), 6)])
+@pytest.mark.parametrize("share", [0, 0.2, 0.7, 1])
+def test_a_few_dimensions_give_the_law_of_drawn_coefficients(sizes, p, share):
     X, y = simulate(sizes, p, distance=4, rho=0.9)
     draws = bl.BayesianLDA(parameter_prior=bl.InverseWishartPrior(0.5)).fit(X, y).fit_.draws
-    seen, rows = Seen.of(np.arange(p) % 3 > 0), np.vstack([X[0], 2 * X[-1] + 1])
-    ours = np.diff(WideGaps(draws, 2000).marginal(seen).scores(rows), axis=1).reshape(-1, 2, 2000)
+    draws = draws.with_proportions(draws.pi[0])
+    seen, rows = Seen.of(np.arange(p) < share * p), np.vstack([X[0], 2 * X[-1] + 1])
+    rule = SpannedRule(draws.units, draws.law, draws.pi)
+    ours = np.diff(rule.marginal(seen).scores(rows), axis=1).reshape(-1, 4, 4000)
     theirs = np.diff(draws.marginal(seen).scores(rows), axis=1).reshape(-1, 4000)
-    for halves, expected in zip(ours, theirs, strict=True):
-        for half in halves:  # each half's draws are independent
-            assert stats.ks_2samp(half, expected).pvalue > 0.001 / (2 * len(ours))
+    for reflections, expected in zip(ours.round(9), theirs.round(9), strict=True):
+        for own in reflections:  # each one's draws are independent
+            assert stats.ks_2samp(own, expected).pvalue > 0.001 / (4 * len(ours))
+
+
+@pytest.mark.parametrize(("prior", "p"), [(None, 4), (CONJUGATE, 4), (CONJUGATE, 100)])
+def test_rows_with_gaps_are_explained_as_all_the_draws_would(prior, p):
+    X, y = simulate((30, 30, 30), p)
+    fit, rows = bl.BayesianLDA(parameter_prior=prior).fit(X, y), punch(X[::30], 0.3)
+    few, every = (bl.explain(own, rows, 2, 0).parts for own in (fit, every_draw(fit)))
+    sds = (every.upper - every.lower) / 4
+    error = sds * np.sqrt(1 / 1024 + 1 / 4000)
+    assert (np.abs(few.estimate - every.estimate) <= z_limit(rows.size) * error).all()
+    assert_allclose((few.upper - few.lower).sum() / 4, sds.sum(), rtol=z_limit(1) / np.sqrt(1024))
 
 
 def test_wide_rows_with_gaps_do_not_depend_on_their_batch():

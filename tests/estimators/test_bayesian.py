@@ -11,8 +11,15 @@ from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 
-from bayes_lda import BayesianLDA, ConvergenceWarning, LKJPrior, PluginLDA, roc_band
-from tests.helpers import every_draw, log_joint, parameter_draws, simulate, unwidened
+from bayes_lda import (
+    BayesianLDA,
+    ConvergenceWarning,
+    InverseWishartPrior,
+    LKJPrior,
+    PluginLDA,
+    roc_band,
+)
+from tests.helpers import every_draw, log_joint, parameter_draws, simulate, unwidened, z_limit
 
 
 @pytest.mark.parametrize("sizes", [(30, 8), (20, 20, 5)])
@@ -91,6 +98,14 @@ def test_a_summary_describes_its_own_draws_and_not_those_that_were_diagnosed(iri
         table = fit.summary().filter(like="intercept", axis=0)
         assert_allclose(table["ess_bulk"], az.ess(fit.idata_, var_names="intercept")["intercept"])
     assert_allclose(copy.deepcopy(iris_bayes).summary(), iris_bayes.summary())
+
+
+def test_the_summary_of_exact_draws_is_what_arviz_estimates(iris):
+    fit = BayesianLDA(parameter_prior=InverseWishartPrior()).fit(*iris)
+    expected = az.summary(fit.idata_, var_names="mu", round_to="none")
+    columns = ["ess_bulk", "r_hat", "mcse_mean", "mcse_sd"]
+    ratios = expected[columns] / fit.summary().loc[expected.index, columns]
+    assert (np.abs(ratios.mean() - 1) < z_limit(4) * ratios.sem()).all()
 
 
 def test_the_priors_own_parameters_can_be_set_and_searched(iris):

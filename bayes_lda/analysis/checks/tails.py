@@ -39,12 +39,11 @@ def tails_of(fit: Fit, nearest_only: bool) -> Tails:
     draws = fit.draws
     if isinstance(fit.method, ClassPlugIn):
         return _of_class_estimates(fit.training, fit.method, fit.estimate)
+    if fit.class_moments:
+        # From few rows, a posterior of class covariances takes too many members for strangers.
+        with suppress(NotEnoughDataError):
+            return _of_class_moments(fit.training, fit.estimate.chosen["pooling"])
     if isinstance(draws, CurvedDraws):
-        pooling = fit.estimate.chosen["pooling"]
-        # With few rows, the posterior of class covariances takes too many members for strangers.
-        if draws.degrees is None and pooling < 1:
-            with suppress(NotEnoughDataError):
-                return _of_class_moments(fit.training, pooling)
         return _of_draws(draws)
     if isinstance(draws, MixedDraws) and any(own.draws.with_density for own in draws.members):
         return _of_members(draws)

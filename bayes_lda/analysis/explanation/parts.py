@@ -12,9 +12,10 @@ from bayes_lda.analysis.explanation.evidence import class_pair, class_position
 from bayes_lda.analysis.pipelines import Fitted
 from bayes_lda.data.containers import row_labels
 from bayes_lda.data.seen import Seen
-from bayes_lda.draws.base import Draws
+from bayes_lda.data.units import Units
 from bayes_lda.draws.evaluation import evaluate
 from bayes_lda.draws.linear import LinearDraws, LinearScorer
+from bayes_lda.draws.scorer import Scorer
 from bayes_lda.estimators.fit import Fit
 from bayes_lda.support.arrays import Floats, Indices, Labels
 from bayes_lda.support.intervals import Interval, check_prob, widened_bounds, widening_note
@@ -142,6 +143,7 @@ def explain(
     pairs = _pairs(fit, values, first, second)
     is_linear = isinstance(fit.draws, LinearDraws)
     draws = fit.draws if is_linear else fit.draws.thinned(_CURVED_DRAWS)
+    scorer_of = fit.condensed.for_slopes if fit.condensed else draws.marginal
 
     def summary(drawn: Floats) -> Floats:
         bounds = widened_bounds(drawn, prob, widening if draws.is_posterior else np.nan)
@@ -153,7 +155,7 @@ def explain(
     for pair in np.unique(pairs, axis=0):
         rows = (pairs == pair).all(axis=1)
         midway = units.restore(fit.draws.mean_means[pair].mean(axis=0))
-        for_pattern = partial(_splitter, draws, pair, midway, summary)
+        for_pattern = partial(_splitter, scorer_of, units, pair, midway, summary)
         results[rows] = evaluate(for_pattern, values[rows], training, width)
 
     index, features = row_labels(X, len(values)), pd.Index(training.names, name="feature")
@@ -187,10 +189,15 @@ def _pairs(fit: Fit, values: Floats, first: Any, second: Any) -> Indices:
 
 
 def _splitter(
-    draws: Draws, pair: Indices, midway: Floats, summary: Summary, seen: Seen
+    scorer_of: Callable[[Seen], Scorer],
+    units: Units,
+    pair: Indices,
+    midway: Floats,
+    summary: Summary,
+    seen: Seen,
 ) -> Callable[[Floats], Floats]:
     """From rows to (rows, features + 2, 3): the parts, the baseline and the whole."""
-    scorer, units = draws.marginal(seen), draws.units
+    scorer = scorer_of(seen)
     in_play = np.flatnonzero(seen.observed | (len(seen.combinations) > 0))
 
     def log_odds(points: Floats) -> Floats:

@@ -246,7 +246,7 @@ def _refitted(fit: Fit, rows: _Rows, wanted: Mask) -> tuple[Floats, bool]:
             remaining = rows.weights - out * rows.removed
             others = fit.training.table_of(rows.values, rows.codes, remaining, fit.method.needs)
             try:
-                scores[out] = fit.refit(others, number).class_scores(rows.values[out])
+                scores[out] = fit.refitted_scores(others, number, rows.values[out])
             except NotEnoughDataError as error:
                 raise ValueError(f"Without row {listing(np.flatnonzero(out))}: {error}") from None
             if in_folds and fit.draws.learns_proportions:

@@ -47,6 +47,8 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "density": {name: value for name, value in constants if "sample" not in value[0]},
         "training": training_arrays(training),
     }
+    if fit.class_moments:
+        groups["training"] |= class_arrays(fit.class_moments)
     contents = {
         "method": fit.method,
         "density": fit.draws.kind,
@@ -59,7 +61,7 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         groups["batches"] = moment_arrays(fit.table.complete)
         batches = describe(fit.table)
         if fit.table.parts:
-            groups["batches"] |= class_arrays(fit.table)
+            groups["batches"] |= class_arrays([part.complete for part in fit.table.parts])
     document = encode_each(contents) | {
         "estimator": kind,
         "parameters": encode_each(parameters),

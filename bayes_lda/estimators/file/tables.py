@@ -26,9 +26,10 @@ def moment_arrays(moments: Moments) -> Variables:
     }
 
 
-def class_arrays(table: Table) -> Variables:
-    roots = [part.complete.root for part in table.parts]
+def class_arrays(by_class: list[Moments]) -> Variables:
+    roots = [own.root for own in by_class]
     return {
+        "class_means": (("class", "feature"), np.vstack([own.means for own in by_class])),
         "class_roots": (("class_root_row", "feature"), np.vstack(roots)),
         "class_root_rows": (("class",), np.array([len(root) for root in roots])),
     }
@@ -97,12 +98,13 @@ def _parts(table: Table, arrays: dict[str, np.ndarray]) -> tuple[Table, ...]:
     """Each class's own table, from ``class_arrays``."""
     moments, p = table.complete, table.n_features
     roots = np.split(arrays["class_roots"], arrays["class_root_rows"].cumsum()[:-1])
+    means = arrays.get("class_means", moments.means)  # they differ only if cells were missing
     blank = replace(table, incomplete=ScaledRows.none(1, p), sample=RowSample.none(p))
     return tuple(
         replace(
             blank,
             classes=table.classes[[k]],
-            complete=Moments(moments.counts[[k]], moments.means[[k]], root),
+            complete=Moments(moments.counts[[k]], means[[k]], root),
         )
         for k, root in enumerate(roots)
     )
