@@ -144,6 +144,15 @@ def test_files_of_later_formats_still_open(version, name):
     assert getattr(fit, "widening_", None) == expected["widening"][name]
 
 
+@pytest.mark.parametrize("release", ["0.4.0", "0.4.1"])
+def test_a_qda_file_gives_what_it_gave_with_or_without_class_scatters(release):
+    expected = json.loads((FIXTURES / "format_3_qda.json").read_text())
+    fit = load(FIXTURES / f"format_3_qda_{release}.nc")
+    rows = np.array(expected["rows"], dtype=float)
+    assert_allclose(fit.predict_proba(rows), expected[release]["proba"], atol=1e-6)
+    assert_allclose(typicality(fit, rows), expected[release]["typicality"], atol=1e-9)
+
+
 def test_a_fit_of_format_1_keeps_its_prior_and_takes_more_batches():
     assert load(FIXTURES / "format_1_bayesian.nc").parameter_prior_ == LKJPrior(3, axes="features")
     fit = load(FIXTURES / "format_1_plugin.nc")
