@@ -49,6 +49,10 @@ class Fit:
     def __repr__(self) -> str:
         return f"Fit({self.draws.kind}, {len(self.draws):,} draws)"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The few draws are a cache, whose form in a pickle may be another release's.
+        vars(self).update({name: value for name, value in state.items() if name != "condensed"})
+
     @cached_property
     def classes(self) -> Labels:
         """Those of the training rows, and any others that ``partial_fit`` was told to expect."""

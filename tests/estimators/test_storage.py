@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,7 @@ from bayes_lda import (
     load,
     typicality,
 )
+from bayes_lda.draws.wide_gaps import WideGaps
 from tests.helpers import punch, simulate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -151,6 +153,16 @@ def test_a_qda_file_gives_what_it_gave_with_or_without_class_scatters(release):
     rows = np.array(expected["rows"], dtype=float)
     assert_allclose(fit.predict_proba(rows), expected[release]["proba"], atol=1e-6)
     assert_allclose(typicality(fit, rows), expected[release]["typicality"], atol=1e-9)
+
+
+def test_a_pickle_with_the_cache_of_0_4_0_opens():
+    table, labels = simulate((10, 10), 200)
+    fit, rows = BayesianLDA().fit(table, labels), punch(table[:3], 0.1)
+    expected = fit.predict_proba(rows)
+    cache = fit.fit_.condensed._for_gaps
+    cache.update(dict.fromkeys(cache, WideGaps()))
+    assert cache
+    assert_array_equal(pickle.loads(pickle.dumps(fit)).predict_proba(rows), expected)
 
 
 def test_a_fit_of_format_1_keeps_its_prior_and_takes_more_batches():
