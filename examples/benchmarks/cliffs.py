@@ -43,7 +43,7 @@ def calls() -> Iterator[tuple[str, str, Call, int]]:
     X, y = np.random.default_rng(0).standard_normal((60, 250)), np.arange(60) % 2
     yield "`fit`", f"noise, {size(*X.shape)}", partial(bl.BayesianLDA().fit, X, y), 1
 
-    for shape in [(1500, 120), (10_000, 20, 4)]:
+    for shape in [(1500, 120), (10_000, 20, 4), (80, 3000, 4)]:
         X, y = table(*shape)
         yield "`loo`, posterior", size(*shape), partial(bl.loo, bl.BayesianLDA().fit(X, y), X, y), 1
     X, y = table(6000, 4)
