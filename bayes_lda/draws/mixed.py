@@ -11,10 +11,14 @@ from bayes_lda.data.power import Power
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.units import Units
 from bayes_lda.draws.base import Draws, Variables
+from bayes_lda.draws.conjugate import ConjugateDraws
 from bayes_lda.draws.scorer import FunctionScorer, Scorer
-from bayes_lda.support.arrays import Floats, Indices, apportion
+from bayes_lda.draws.spanned import REFLECTIONS, SpannedRule
+from bayes_lda.support.arrays import Floats, Indices, apportion, evenly_spaced
 from bayes_lda.support.covariance import FactoredCovariance
 from bayes_lda.support.kinds import KINDS
+
+_WIDE_FEATURES = 100  # from here on, drawing coefficients for each pattern of gaps is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,16 @@ class Member:
         return Seen(seen.observed, np.linalg.qr(combinations.T)[0].T)
 
     def scores(self, seen: Seen, units: Units) -> Callable[[Floats], Floats]:
-        scorer = self.draws.marginal(self.sees(seen, units))
-        return lambda X: scorer.scores(self.read(X))
+        draws, seen = self.draws, self.sees(seen, units)
+        is_cheap = seen.is_complete or len(seen.observed) < _WIDE_FEATURES
+        if is_cheap or not isinstance(draws, ConjugateDraws):
+            scorer = draws.marginal(seen)
+            return lambda X: scorer.scores(self.read(X))
+        # The member keeps its number of draws, since that is its weight.
+        pi = draws.pi[:: len(REFLECTIONS)]
+        scorer = SpannedRule.of(draws.units, draws.law, pi).marginal(seen)
+        kept = evenly_spaced(len(draws), scorer.n_draws)
+        return lambda X: scorer.scores(self.read(X))[..., kept]
 
     def sliced(self, origin: Floats, columns: Indices) -> Callable[[Floats], Floats]:
         """Scores of rows that equal the row ``origin`` but in these few columns.

@@ -20,7 +20,7 @@ from bayes_lda.support.randomness import wishart_root
 
 # Each draw serves reflected in the means' span, across it, and both. That cancels the terms of the
 # Monte Carlo error that are odd in either.
-_REFLECTIONS = list(product([1, -1], repeat=2))
+REFLECTIONS = list(product([1, -1], repeat=2))
 _MOST_VALUES, _FEWEST_DRAWS = 2**24, 64  # of the draws' matrices, unless that leaves fewer draws
 
 
@@ -41,7 +41,7 @@ class SpannedRule:
 
     def marginal(self, seen: Seen) -> Scorer:
         n_draws, n_classes = self.pi.shape
-        return FunctionScorer(partial(self._scores, seen), len(_REFLECTIONS) * n_draws, n_classes)
+        return FunctionScorer(partial(self._scores, seen), len(REFLECTIONS) * n_draws, n_classes)
 
     def _scores(self, seen: Seen, X: Floats) -> Floats:
         centres, within, across = self._coordinates(seen, X)
@@ -53,7 +53,7 @@ class SpannedRule:
         on_span = root[..., : within.shape[1]].mT
         centres, offsets = centres @ on_span, offsets @ root.mT
         by_reflection = []
-        for side, face in _REFLECTIONS:
+        for side, face in REFLECTIONS:
             means = centres + side * offsets
             rows = np.column_stack([within, face * across])
             coef = means @ root[..., : rows.shape[1]]

@@ -16,7 +16,7 @@ from bayes_lda.data.power import Power
 from bayes_lda.inference.held_out import HeldOut
 from bayes_lda.inference.sampling import Sampling
 from bayes_lda.inference.stacking import stacking_weights
-from tests.helpers import punch, simulate, simulate_curved, small_stack, unwidened
+from tests.helpers import punch, simulate, simulate_curved, small_stack, unwidened, z_limit
 
 X, Y = simulate_curved()
 SKEWED = np.exp(X / 8)
@@ -117,6 +117,17 @@ def test_a_slice_has_the_log_odds_of_its_rows(features):
     assert_allclose(grid["estimate"], stack.decision_function(rows), rtol=1e-5, atol=1e-5)
     lower = stack.predict_proba_interval(rows).lower[:, 1]
     assert_allclose(expit(grid["lower"]), lower, atol=1e-5)
+
+
+def test_wide_rows_with_gaps_have_their_members_law():
+    table, labels = simulate((15, 25), 120)
+    member = BayesianLDA(parameter_prior=bl.InverseWishartPrior())
+    stack = BayesianStack([member]).fit(table, labels).thinned(3996)
+    rows = punch(table[::10] + 0.5, 0.3)
+    ours, theirs = (fit.predict_proba_draws(rows) for fit in (stack, member.fit(table, labels)))
+    assert len(ours) == len(stack.fit_.draws)
+    error = theirs.std(axis=0) * np.sqrt(1 / 999 + 1 / 4000)  # each draw serves four times
+    assert (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) < z_limit(4) * error).all()
 
 
 def test_changed_priors_reach_every_member(default_stack):
