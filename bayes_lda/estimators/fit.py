@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lda.data.completion import complete
 from bayes_lda.data.distributed import paired
 from bayes_lda.data.labels import label_positions
-from bayes_lda.data.moments import Moments
 from bayes_lda.data.seen import Seen
 from bayes_lda.data.table import Table
 from bayes_lda.data.training import Training
-from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.draws.base import Draws
 from bayes_lda.draws.condensed import Condensed
 from bayes_lda.draws.evaluation import evaluate
@@ -68,17 +65,12 @@ class Fit:
         means = self.draws.mean_means
         return fisher_axes(means, self.draws.covariance, self.training.shares)
 
-    @cached_property
-    def class_moments(self) -> list[Moments] | None:
-        """Each class's own, for a posterior that pools normal classes, if the fit has them."""
-        training, draws = self.training, self.draws
+    @property
+    def reads_class_moments(self) -> bool:
+        """Whether it is a posterior that pools normal classes, and has their own tables."""
+        draws = self.draws
         is_pooled = draws.is_posterior and self.estimate.chosen.get("pooling", 1) < 1
-        if not (is_pooled and draws.typical_degrees is None and training.table.parts):
-            return None
-        try:
-            return [complete(part, training.names) for part in training.table.parts]
-        except NotEnoughDataError:
-            return None
+        return bool(is_pooled and draws.typical_degrees is None and self.training.table.parts)
 
     @cached_property
     def idata(self) -> Any:
@@ -120,8 +112,9 @@ class Fit:
     def probabilities(self, X: Floats) -> Floats:
         return self.evaluate(lambda scorer, rows: scorer.probabilities(rows), X, self.for_means)
 
-    def class_scores(self, X: Floats) -> Floats:
-        return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, self.for_means)
+    def class_scores(self, X: Floats, scorer_of: Callable[[Seen], Scorer] | None = None) -> Floats:
+        scorer_of = scorer_of or self.for_means
+        return self.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, scorer_of)
 
     def among_classes(self, values: Floats, fill: float, axis: int = -1) -> Floats:
         """Give each expected class that has no rows yet its place on a class axis."""
@@ -158,5 +151,4 @@ class Fit:
         """The ``class_scores`` under the ``index``-th of many variations on the training rows."""
         training = self.method.prepare(table)
         rule = self.method.refitted_rule(training, index, self.estimate)
-        refit = replace(self, training=training)
-        return refit.evaluate(lambda scorer, rows: scorer.class_scores(rows), X, rule)
+        return replace(self, training=training).class_scores(X, rule)

@@ -39,7 +39,7 @@ def tails_of(fit: Fit, nearest_only: bool) -> Tails:
     draws = fit.draws
     if isinstance(fit.method, ClassPlugIn):
         return _of_class_estimates(fit.training, fit.method, fit.estimate)
-    if fit.class_moments:
+    if fit.reads_class_moments:
         # From few rows, a posterior of class covariances takes too many members for strangers.
         with suppress(NotEnoughDataError):
             return _of_class_moments(fit.training, fit.estimate.chosen["pooling"])

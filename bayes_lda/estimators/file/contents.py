@@ -5,13 +5,16 @@ Format 3 only adds to format 2, so one reader serves both.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from bayes_lda.data.completion import complete
 from bayes_lda.data.table import Table
+from bayes_lda.data.validation import NotEnoughDataError
 from bayes_lda.estimators.file import format_1
 from bayes_lda.estimators.file.container import UNREADABLE, damaged, open_tree, write_tree
 from bayes_lda.estimators.file.settings import decode, encode_each
@@ -47,8 +50,10 @@ def save(path: str | PathLike[str], kind: str, parameters: dict[str, Any], fit: 
         "density": {name: value for name, value in constants if "sample" not in value[0]},
         "training": training_arrays(training),
     }
-    if fit.class_moments:
-        groups["training"] |= class_arrays(fit.class_moments)
+    if fit.reads_class_moments:
+        with suppress(NotEnoughDataError):  # typicality then does without them too
+            by_class = [complete(part, training.names) for part in training.table.parts]
+            groups["training"] |= class_arrays(by_class)
     contents = {
         "method": fit.method,
         "density": fit.draws.kind,
